@@ -1,0 +1,1 @@
+"""Separates what a model earns from what the memory policy around it earns."""

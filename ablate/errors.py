@@ -1,0 +1,16 @@
+"""Errors that a user can fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UsageError(Exception):
+    """Bad input. The message is one line that names the cause and the fix."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a misspelt name, with the nearest known one."""
+    names = sorted(known)
+    nearest = get_close_matches(name.lower(), names, n=1)
+    advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
+    return UsageError(f"Unknown {what} '{name}'. {advice}")

@@ -1,0 +1,89 @@
+"""The contract between the episode loop and whatever it plays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+FrameFormat = Literal["official", "hex"]
+
+
+class Game(msgspec.Struct, frozen=True):
+    """One member of a suite, as it is stored with the results. It holds no local path."""
+
+    name: str
+    """Short, unique in its suite and safe in a file name: `ls20`."""
+    version: str
+    """The pinned id: `ls20-9607627b`."""
+    source_sha256: str
+    baselines: tuple[int, ...]
+    """Actions per level."""
+    baseline_source: Literal["human", "solver"]
+
+
+class Step(msgspec.Struct, frozen=True, omit_defaults=True, tag="step"):
+    """An action and what came of it. It is journalled as it stands, and is enough to show it again."""
+
+    action: str | None
+    """In the task's canonical spelling. None for the opening observation."""
+    levels: int
+    """Levels cleared so far."""
+    score: float
+    """0-100, were the episode to end here."""
+    check: str
+    """A hash of the settled state, which a resumed episode must reproduce."""
+    view: dict[str, Any]
+    """What the task needs to render the step: compact, plain JSON."""
+    forced: bool = False
+    """Taken by the harness, not chosen by the model."""
+    ending: Literal["won", "action_budget"] | None = None
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """How a task is put to the model."""
+
+    frames: FrameFormat
+    max_frames: int
+    carry_forward: bool
+
+
+class NoActionError(Exception):
+    """A reply held no legal action. The message is shown to the model before it tries again."""
+
+
+class TaskError(Exception):
+    """The task itself broke, so the episode has no score."""
+
+
+class Task(Protocol):
+    """One play of one game. The same seed and actions must give the same `Step.check` values."""
+
+    instructions: str
+    """The system prompt."""
+
+    async def start(self) -> Step: ...
+
+    async def act(self, action: str) -> Step: ...
+
+    def forced_action(self) -> str | None:
+        """The action that must come next without asking the model, if any."""
+
+    def read_action(self, reply: str) -> str:
+        """The legal action in a reply, in canonical spelling. Raises NoActionError."""
+
+    def render(self, steps: Sequence[Step]) -> str:
+        """The observation for the steps taken since the model last answered."""
+
+
+class Suite(Protocol):
+    """A set of games. It is built from its YAML file's `_target_` and other keys, and can be pickled."""
+
+    def games(self) -> list[Game]:
+        """Every game, by name. Raises UsageError when the suite cannot be played."""
+
+    def largest_observation(self, presentation: Presentation) -> str:
+        """The instructions and the longest observation that `Task.render` can return, as one text."""
+
+    def open(self, game: Game, seed: int, presentation: Presentation) -> Task: ...
