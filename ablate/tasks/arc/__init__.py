@@ -1,0 +1,1 @@
+"""ARC-AGI-3 games, played on ARC's own engine."""

@@ -1,0 +1,54 @@
+"""Frames: choosing which to show, storing them and writing them as text."""
+
+import base64
+import hashlib
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ablate.tasks.protocol import FrameFormat
+
+SIDE = 64
+CELLS = SIDE * SIDE
+COLOURS = 16
+
+Frame = bytes
+"""One colour per byte, row by row: the cell at (x, y) is `frame[y * SIDE + x]`."""
+
+_HEX_DIGITS = bytes.maketrans(bytes(range(COLOURS)), b"0123456789abcdef")
+
+
+def sample[T](frames: Sequence[T], limit: int) -> list[T]:
+    """At most `limit` evenly spaced frames, ending with the settled one."""
+    if len(frames) <= limit:
+        return list(frames)
+    if limit == 1:
+        return [frames[-1]]
+    return [frames[round(i * (len(frames) - 1) / (limit - 1))] for i in range(limit)]
+
+
+def fingerprint(frame: Frame) -> str:
+    return hashlib.sha256(frame).hexdigest()[:12]
+
+
+def pack(frames: Sequence[Frame]) -> str:
+    return base64.b64encode(zlib.compress(b"".join(frames))).decode()
+
+
+def unpack(packed: str) -> list[Frame]:
+    return _split(zlib.decompress(base64.b64decode(packed)), CELLS)
+
+
+def frame_text(frame: Frame, style: FrameFormat) -> str:
+    if style == "hex":
+        return b"\n".join(_split(frame.translate(_HEX_DIGITS), SIDE)).decode()
+    return "\n".join(map(_integer_list, _split(frame, SIDE)))
+
+
+@lru_cache(maxsize=8192)  # Most rows recur from one frame to the next.
+def _integer_list(row: bytes) -> str:
+    return f"  {list(row)}"
+
+
+def _split(cells: bytes, size: int) -> list[bytes]:
+    return [cells[start : start + size] for start in range(0, len(cells), size)]

@@ -1,0 +1,62 @@
+"""The suites of ARC-AGI-3 games."""
+
+from functools import cached_property
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from ablate.paths import DATA_ROOT
+from ablate.tasks.arc.catalogue import Entry, check_playable, read_catalogue
+from ablate.tasks.arc.download import public_catalogue
+from ablate.tasks.arc.observation import largest_observation
+from ablate.tasks.arc.prompt import instructions
+from ablate.tasks.arc.task import ArcTask
+from ablate.tasks.protocol import Game, Presentation, Task, TaskError
+
+
+class FolderSuite:
+    """Any folder in ARC's layout. It is read once, so an edit cannot change a game in mid-run."""
+
+    def __init__(self, dir: str | Path) -> None:
+        self.dir = Path(dir).expanduser().absolute()
+
+    def games(self) -> list[Game]:
+        return list(self._playable)
+
+    def largest_observation(self, presentation: Presentation) -> str:
+        levels = max(len(entry.game.baselines) for entry in self._catalogue.values())
+        return f"{instructions(presentation)}\n\n{largest_observation(presentation, levels)}"
+
+    def open(self, game: Game, seed: int, presentation: Presentation) -> Task:
+        entry = self._catalogue.get(game.name)
+        if entry is None or entry.game != game:
+            raise TaskError(f"{game.version} has changed or gone since the experiment was planned")
+        return ArcTask(game, entry.source, seed, presentation)
+
+    @cached_property
+    def _catalogue(self) -> dict[str, Entry]:
+        return read_catalogue(self.dir)
+
+    @cached_property
+    def _playable(self) -> list[Game]:
+        for entry in self._catalogue.values():
+            check_playable(entry)
+        return [entry.game for entry in self._catalogue.values()]
+
+
+class ProbeSuite(FolderSuite):
+    """The bundled games."""
+
+    def __init__(self) -> None:
+        super().__init__(DATA_ROOT / "tasks" / "games")
+
+
+class PublicSuite(FolderSuite):
+    """ARC's 25 public games at pinned versions, downloaded on first use."""
+
+    def __init__(self, dir: str | Path | None = None) -> None:
+        super().__init__(dir or user_cache_path("ablate") / "arc_public")
+
+    @cached_property
+    def _catalogue(self) -> dict[str, Entry]:
+        return public_catalogue(self.dir)
