@@ -1,0 +1,107 @@
+"""The simulator over HTTP: routes, keys, limits, and the faults that happen in transport."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+import msgspec
+from aiohttp import web
+
+from ablate.simulator.exchange import Exchange, Rejection
+from ablate.simulator.faults import Strikes
+from ablate.simulator.provider import Provider
+from ablate.simulator.responses.reply import error_reply
+from ablate.simulator.responses.request import ResponsesRequest
+from ablate.simulator.wire import Reply, Wire
+
+BODY_LIMIT_BYTES = 32 * 2**20
+
+_RESPONSES = Wire(ResponsesRequest, error_reply)
+_WIRES = {"/v1/responses": _RESPONSES}
+
+
+class App:
+    """Appends each exchange to `log`, if there is one, before its reply is sent."""
+
+    def __init__(self, provider: Provider, log: list[Exchange] | None = None) -> None:
+        self._provider = provider
+        self._log = log
+
+    def runner(self) -> web.AppRunner:
+        app = web.Application(client_max_size=BODY_LIMIT_BYTES)
+        app.router.add_route("*", "/{path:.*}", self._handle)
+        return web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        exchange = Exchange({name.lower(): value for name, value in request.headers.items()})
+        headers = {"x-ablate-simulated": "true"}
+        wire = _WIRES.get(request.path, _RESPONSES)
+        try:
+            reply = self._answer(wire, await self._admit(request, exchange), exchange, headers)
+        except Rejection as rejection:
+            reply = wire.error(rejection)
+        except Exception as error:
+            logging.getLogger(__name__).exception("The simulator failed on a request.")
+            reply = wire.error(Rejection("server_error", f"The simulator failed: {type(error).__name__}."))
+        exchange.status, exchange.reply = reply.status, reply.body
+        if self._log is not None:
+            self._log.append(exchange)
+        hang = exchange.strikes.get("hang")
+        if delay := self._provider.behaviour.latency + (hang.hang_seconds if hang else 0):
+            await asyncio.sleep(delay)
+        return await _send(request, reply, headers, exchange.strikes)
+
+    async def _admit(self, request: web.Request, exchange: Exchange) -> bytes:
+        if request.method != "POST" or request.path not in _WIRES:
+            raise Rejection("not_found", f"The simulator serves only POST {', '.join(_WIRES)}.")
+        try:
+            raw = await request.read()
+        except web.HTTPRequestEntityTooLarge as error:
+            raise Rejection("too_large", f"The body is over {BODY_LIMIT_BYTES // 2**20} MiB.") from error
+        if self._log is not None:
+            with suppress(ValueError, msgspec.DecodeError, RecursionError):
+                exchange.body = msgspec.json.decode(raw, type=dict[str, object])
+        key = self._provider.behaviour.api_key
+        if key is not None and exchange.headers.get("authorization") != f"Bearer {key}":
+            raise Rejection("bad_key", "Incorrect API key provided.")
+        return raw
+
+    def _answer(self, wire: Wire, raw: bytes, exchange: Exchange, headers: dict[str, str]) -> Reply:
+        request = wire.read(raw, _seed(exchange), self._provider.behaviour.encoding)
+        exchange.strikes = self._provider.draw_faults(request.call)
+        try:
+            outcome = self._provider.answer(request.call, exchange.strikes)
+        except Rejection as rejection:
+            if rejection.retry_after is not None:
+                headers["retry-after"] = f"{rejection.retry_after:g}"
+            return request.reject(rejection, exchange.strikes)
+        exchange.prompt = outcome.prompt
+        return request.reply(outcome)
+
+
+def _seed(exchange: Exchange) -> int:
+    try:
+        return int(exchange.headers.get("x-ablate-seed", "0"))
+    except ValueError as error:
+        raise Rejection("invalid", "The header x-ablate-seed must be an integer.") from error
+
+
+async def _send(
+    request: web.Request, reply: Reply, headers: dict[str, str], strikes: Strikes
+) -> web.StreamResponse:
+    cut = "cut_stream" in strikes
+    if reply.events is None:
+        headers["content-type"] = "application/json"
+        payload = msgspec.json.encode(reply.body)
+    else:
+        headers["content-type"] = "text/event-stream; charset=utf-8"
+        # All but the last event: the cut that is easiest to mistake for a whole reply.
+        payload = b"".join(reply.events[:-1] if cut else reply.events)
+    if "dropped_connection" not in strikes and not (cut and reply.events is None):
+        return web.Response(status=reply.status, body=payload, headers=headers)
+    response = web.StreamResponse(status=reply.status, headers=headers)
+    await response.prepare(request)
+    await response.write(payload[: len(payload) // 2])
+    if request.transport:
+        request.transport.close()
+    return response

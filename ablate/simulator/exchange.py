@@ -1,0 +1,163 @@
+"""A call and its outcome, as every wire protocol hands them to the provider and gets them back."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from ablate.models.tokens import counter
+from ablate.simulator.binding import Witness
+from ablate.simulator.faults import Strikes
+from ablate.simulator.prompt import Entry, Prompt, ToolOffer
+
+TOKENS_PER_ENTRY = 4
+
+Context = Literal["all_turns", "current_turn"]
+RemovalReason = Literal["turn_boundary", "model_mismatch", "end_user_mismatch", "prefix_mismatch"]
+Cause = Literal[
+    "invalid",
+    "not_found",
+    "too_large",
+    "bad_key",
+    "bad_blob",
+    "overflow",
+    "rate_limit",
+    "quota",
+    "server_error",
+    "overloaded",
+]
+
+
+class Rejection(Exception):
+    """A request that gets an error for an answer. Each protocol has its own status and body for a cause."""
+
+    def __init__(
+        self, cause: Cause, message: str, param: str | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.param = param
+        self.retry_after = retry_after
+
+
+class Thought(Struct, frozen=True, array_like=True):
+    """The content of a reasoning blob: the text, and everything that it is bound to."""
+
+    id: str
+    text: str
+    model: str
+    end_user: str | None
+    settings: int
+    witness: Witness
+
+
+class Summary(Struct, frozen=True, array_like=True):
+    """The content of a compaction blob."""
+
+    text: str
+
+
+class Item(Struct, frozen=True):
+    """An entry as it was sent."""
+
+    entry: Entry
+    tokens: int
+    fingerprint: int
+    id: str | None = None
+    call_id: str = ""
+    thought: Thought | None = None
+
+
+def entry_tokens(text: str, encoding: str) -> int:
+    return counter(encoding)(text) + TOKENS_PER_ENTRY
+
+
+def make_item(
+    entry: Entry, encoding: str, id: str | None = None, call_id: str = "", thought: Thought | None = None
+) -> Item:
+    fingerprint = zlib.crc32(f"{entry.kind}\0{call_id}\0{entry.tool}\0{entry.text}".encode())
+    return Item(entry, entry_tokens(entry.text, encoding), fingerprint, id, call_id, thought)
+
+
+def bad_blob(item_id: str | None) -> Rejection:
+    return Rejection("bad_blob", f"The encrypted content for item {item_id} could not be verified.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    model: str
+    items: list[Item]
+    seed: int = 0
+    instructions: Item | None = None
+    """A system prompt that is neither cached nor part of the bound prefix."""
+    tools: tuple[ToolOffer, ...] = ()
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    only_tool: str | None = None
+    parallel_calls: bool = True
+    reasons: bool = True
+    context: Context | None = None
+    settings: int = 0
+    """A fingerprint of the request's settings that count as part of the prefix."""
+    end_user: str | None = None
+    max_output_tokens: int | None = None
+    compact_threshold: int | None = None
+    cache_key: str = ""
+    cache_seconds: int = 0
+    """How long a cache write lasts. 0 turns caching off."""
+
+
+class Usage(NamedTuple):
+    """Input includes cache reads and writes; output includes reasoning."""
+
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
+
+
+class Bill(NamedTuple):
+    """Totals over every call that the model worked on, whether or not its reply arrived."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    def plus(self, usage: Usage) -> "Bill":
+        return Bill(*(total + more for total, more in zip(self, (1, *usage), strict=True)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    id: str
+    """Hex digits that depend only on the call and its answer, from which the wire's ids are made."""
+    model: str
+    prompt: Prompt
+    thought: Thought | None
+    text: str
+    calls: tuple[tuple[str, str], ...]
+    """Each a tool's name and its arguments as JSON."""
+    ending: Literal["complete", "cut_off", "refused"]
+    compaction: Summary | None
+    echo: Context | None
+    removals: list[tuple[str, RemovalReason]] | None
+    """The ids of withheld reasoning, or None when the provider does not tell."""
+    usage: Usage | None
+
+
+@dataclass
+class Exchange:
+    """One HTTP request and what became of it."""
+
+    headers: dict[str, str]
+    """With names in lower case."""
+    body: dict[str, object] | None = None
+    prompt: Prompt | None = None
+    status: int = 0
+    reply: dict[str, object] = field(default_factory=dict)
+    """The whole reply, even when it was streamed or cut."""
+    strikes: Strikes = field(default_factory=dict)

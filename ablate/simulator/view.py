@@ -1,0 +1,53 @@
+"""What the model is shown of a call, once the provider has withheld what it withholds."""
+
+from typing import NamedTuple
+
+from ablate.simulator.behaviour import Behaviour
+from ablate.simulator.binding import Prefix, Witness
+from ablate.simulator.exchange import Call, Context, Item, RemovalReason
+
+
+class View(NamedTuple):
+    items: list[Item]
+    removals: list[tuple[str, RemovalReason]]
+    echo: Context | None
+    witness: Witness
+
+
+def view_of(call: Call, model: str, behaviour: Behaviour, *, drop_reasoning: bool) -> View:
+    items = _since_compaction(call.items)
+    asked = call.context or behaviour.default_context
+    ignored = behaviour.replayed_reasoning == "ignored"
+    turn_start = next((i for i in reversed(range(len(items))) if items[i].entry.kind == "user"), 0)
+    prefix = Prefix()
+    shown: list[Item] = []
+    removals: list[tuple[str, RemovalReason]] = []
+    for index, item in enumerate(items):
+        thought = item.thought
+        if thought is None:
+            prefix.fingerprints.append(item.fingerprint)
+            shown.append(item)
+            continue
+        bound = prefix.accepts(thought.witness) and thought.settings == call.settings
+        if drop_reasoning or (ignored and index < turn_start):
+            continue
+        if asked == "current_turn" and index < turn_start:
+            removals.append((thought.id, "turn_boundary"))
+        elif thought.model != model:
+            removals.append((thought.id, "model_mismatch"))
+        elif thought.end_user != call.end_user:
+            removals.append((thought.id, "end_user_mismatch"))
+        elif behaviour.prefix_binding and not bound:
+            removals.append((thought.id, "prefix_mismatch"))
+        else:
+            shown.append(item)
+    echoes: dict[str, Context] = {"honest": "current_turn" if ignored else asked, "lying": asked}
+    return View(shown, removals, echoes.get(behaviour.echo), prefix.witness())
+
+
+def _since_compaction(items: list[Item]) -> list[Item]:
+    """The newest compaction item stands for all before it, except the system prompt."""
+    for index in reversed(range(len(items))):
+        if items[index].entry.kind == "compaction":
+            return [item for item in items[:index] if item.entry.kind == "system"] + items[index:]
+    return items
