@@ -143,6 +143,7 @@ class Outcome:
     """Each a tool's name and its arguments as JSON."""
     ending: Literal["complete", "cut_off", "refused"]
     compaction: Summary | None
+    """It covers the answer and follows it, unless there are calls: their results need them in view."""
     echo: Context | None
     removals: list[tuple[str, RemovalReason]] | None
     """The ids of withheld reasoning, or None when the provider does not tell."""

@@ -19,10 +19,11 @@ from ablate.simulator.exchange import (
     Usage,
     bad_blob,
     entry_tokens,
+    make_item,
 )
 from ablate.simulator.faults import FaultSchedule, Strikes
 from ablate.simulator.prompt import Answer, Entry, Player, Prompt
-from ablate.simulator.view import View, view_of
+from ablate.simulator.view import View, view_of, witness_after
 
 _SUMMARY_REQUEST = Entry("user", "Summarise the conversation so far, so that you can go on without it.")
 _OVERFLOWS = ("overflow", "overflow_nested_event", "overflow_flat_event", "overflow_failed")
@@ -32,6 +33,10 @@ class _Written(NamedTuple):
     entries: list[Entry]
     tokens: int
     cut_off: bool
+
+    @property
+    def calls(self) -> tuple[tuple[str, str], ...]:
+        return tuple((entry.tool, entry.text) for entry in self.entries if entry.kind == "tool_call")
 
 
 class Provider:
@@ -78,14 +83,17 @@ class Provider:
         texts = {entry.kind: entry.text for entry in written.entries}
         thought = None
         if "reasoning" in texts:
-            thought = Thought(identity, texts["reasoning"], model, call.end_user, call.settings, view.witness)
+            witness = view.witness
+            if compaction and written.calls:
+                witness = witness_after(call, make_item(Entry("compaction", compaction.text), "bytes"))
+            thought = Thought(identity, texts["reasoning"], model, call.end_user, call.settings, witness)
         return Outcome(
             id=identity,
             model=model,
             prompt=prompt,
             thought=thought,
             text=texts.get("assistant", ""),
-            calls=tuple((entry.tool, entry.text) for entry in written.entries if entry.kind == "tool_call"),
+            calls=written.calls,
             ending="cut_off" if written.cut_off else "refused" if "refusal" in strikes else "complete",
             compaction=compaction,
             echo=view.echo,
@@ -122,10 +130,9 @@ class Provider:
         return self._player(prompt)
 
     def _compact(self, prompt: Prompt, written: _Written) -> Summary | None:
-        entries = (*prompt.entries, *written.entries, _SUMMARY_REQUEST)
-        # Tool results arrive after the compaction item, and would be left without their calls.
-        if written.cut_off or any(entry.kind == "tool_call" for entry in written.entries):
+        if written.cut_off:
             return None
+        entries = (*prompt.entries, *(() if written.calls else written.entries), _SUMMARY_REQUEST)
         text = self._summarise(Prompt(entries, seed=prompt.seed)).text
         return Summary(text) if text else None
 

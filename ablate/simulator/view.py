@@ -6,6 +6,8 @@ from ablate.simulator.behaviour import Behaviour
 from ablate.simulator.binding import Prefix, Witness
 from ablate.simulator.exchange import Call, Context, Item, RemovalReason
 
+_REPLY_KINDS = ("assistant", "tool_call", "tool_result")
+
 
 class View(NamedTuple):
     items: list[Item]
@@ -25,7 +27,7 @@ def view_of(call: Call, model: str, behaviour: Behaviour, *, drop_reasoning: boo
     for index, item in enumerate(items):
         thought = item.thought
         if thought is None:
-            prefix.fingerprints.append(item.fingerprint)
+            prefix.add(item.fingerprint, is_reply=item.entry.kind in _REPLY_KINDS)
             shown.append(item)
             continue
         bound = prefix.accepts(thought.witness) and thought.settings == call.settings
@@ -43,6 +45,14 @@ def view_of(call: Call, model: str, behaviour: Behaviour, *, drop_reasoning: boo
             shown.append(item)
     echoes: dict[str, Context] = {"honest": "current_turn" if ignored else asked, "lying": asked}
     return View(shown, removals, echoes.get(behaviour.echo), prefix.witness())
+
+
+def witness_after(call: Call, compaction: Item) -> Witness:
+    """The witness for reasoning that directly follows a new compaction item."""
+    prefix = Prefix()
+    for item in _since_compaction([*call.items, compaction]):
+        prefix.add(item.fingerprint)
+    return prefix.witness()
 
 
 def _since_compaction(items: list[Item]) -> list[Item]:

@@ -36,7 +36,7 @@ def failed_response(body: schema.Body, error: Json) -> Json:
 
 def response(body: schema.Body, outcome: Outcome) -> Json:
     cut_off = outcome.ending == "cut_off"
-    reply = _envelope(body) | {
+    reply: Json = _envelope(body) | {
         "id": f"resp_{outcome.id}",
         "model": outcome.model,
         "status": "incomplete" if cut_off else "completed",
@@ -99,7 +99,8 @@ def _output(outcome: Outcome) -> list[Json]:
         )
     if outcome.compaction:
         blob = seal(outcome.compaction)
-        output.append({"type": "compaction", "id": f"cmp_{outcome.id}", "encrypted_content": blob})
+        item = {"type": "compaction", "id": f"cmp_{outcome.id}", "encrypted_content": blob}
+        output.insert(0 if outcome.calls else len(output), item)
     return output
 
 

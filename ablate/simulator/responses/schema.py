@@ -81,7 +81,7 @@ class NamedTool(Strict):
     name: str
 
 
-class Reasoning(Strict, frozen=True):
+class Reasoning(Strict):
     context: Literal["auto", "current_turn", "all_turns"] | None = None
     effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     summary: Literal["auto", "concise", "detailed"] | None = None
