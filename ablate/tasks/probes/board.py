@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Container
 
+import numpy as np
 from scipy import ndimage
 
 from ablate.tasks.probes.screen import Frame, Point
@@ -25,7 +26,9 @@ def find(tiles: Tiles, *colours: int) -> list[Point]:
 
 def shapes(frame: Frame, colour: int) -> list[Point]:
     """The middle pixel of each patch of a colour, in reading order."""
-    boxes = ndimage.find_objects(ndimage.label(frame == colour)[0])
+    labels = np.empty(frame.shape, dtype=np.int32)
+    ndimage.label(frame == colour, output=labels)
+    boxes = ndimage.find_objects(labels)
     return [((x.start + x.stop) // 2, (y.start + y.stop) // 2) for y, x in boxes]
 
 

@@ -7,23 +7,22 @@ from ablate.tasks.probes.screen import Screen
 
 BUTTON, RIGHT = 0, 14
 COLOURS = (9, 11, 6)
-COLOURS_IN_USE = (2, 3, 3)
 
 Code = tuple[int, ...]
 
 
 def solve(screen: Screen) -> None:
     for level in screen.levels():
-        _open(screen, level, COLOURS_IN_USE[level])
+        _open(screen, level)
 
 
-def _open(screen: Screen, level: int, colours: int) -> None:
+def _open(screen: Screen, level: int) -> None:
     dials, (button,) = shapes(screen.frame, COLOURS[0]), shapes(screen.frame, BUTTON)
     # The lock never starts on its own combination.
-    shown, *possible = product(range(colours), repeat=len(dials))
+    shown, *possible = product(range(len(COLOURS)), repeat=len(dials))
 
     def turns(code: Code) -> list[int]:
-        return [(wanted - now) % colours for wanted, now in zip(code, shown, strict=True)]
+        return [(wanted - now) % len(COLOURS) for wanted, now in zip(code, shown, strict=True)]
 
     while screen.level == level:
         guess = min(possible, key=lambda code: sum(turns(code)))

@@ -8,7 +8,8 @@ FLOOR, WALL, DEAD, PLAYER, EXIT = 1, 4, 8, 9, 14
 COLOURS = (6, 11, 12, 15)
 MOVES = {1: (0, -1), 2: (0, 1), 3: (-1, 0), 4: (1, 0)}
 TILE, SIDE, SIGN_ROW, HALL_ROW = 4, 16, 4, 9
-LEVELS = ((2, 1, (-1, 1)), (7, 2, (-1, 0, 1)), (9, 3, (-1, 0, 1)))  # hall length, gates, door rows
+# Hall length, gates, and the rows of each gate's doors.
+LEVELS = ((2, 1, (-1,)), (4, 1, (-1, 1)), (6, 2, (-1, 0, 1)), (7, 3, (-1, 0, 1)))
 
 
 def build(rng: random.Random, hall: int, gates: int, rows: tuple[int, ...]) -> Level:

@@ -6,28 +6,28 @@ from arcengine import ARCBaseGame, Camera, GameAction, Level, Sprite
 
 WHITE, GREY, CASE, BLACK, RED, GREEN = 0, 2, 4, 5, 8, 14
 COLOURS = (9, 11, 6)
-LEVELS = ((2, 2), (3, 3), (4, 3))  # dials, colours
+DIALS = (1, 2, 3, 4)
 PITCH = 7
 LAMP = [[-1, GREY, -1], [GREY, GREY, GREY], [-1, GREY, -1]]
 
 
-def build(rng: random.Random, dials: int, colours: int) -> Level:
+def build(rng: random.Random, dials: int) -> Level:
     code = start = [COLOURS[0]] * dials
     while code == start:
-        code = rng.choices(COLOURS[:colours], k=dials)
+        code = rng.choices(COLOURS, k=dials)
     left = (32 - PITCH * dials) // 2 + 1
     sprites = [Sprite([[WHITE] * 12] * 4, "button", x=10, y=23)]
     for dial, colour in enumerate(start):
         sprites.append(Sprite([[colour] * 5] * 8, "dial", x=left + PITCH * dial, y=11))
         # The lamps huddle in the middle, so that none seems to belong to the dial below it.
         sprites.append(Sprite(LAMP, "lamp", x=16 - 2 * dials + 4 * dial, y=4))
-    return Level(sprites, data={"code": code, "colours": COLOURS[:colours]})
+    return Level(sprites, data={"code": code})
 
 
 class Lock(ARCBaseGame):
     def __init__(self, seed: int = 0) -> None:
         rng = random.Random(f"lock {seed}")
-        levels = [build(rng, *shape) for shape in LEVELS]
+        levels = [build(rng, dials) for dials in DIALS]
         super().__init__("lock", levels, Camera(0, 0, 32, 32, CASE, BLACK), available_actions=[6])
 
     def step(self) -> None:
@@ -42,8 +42,7 @@ class Lock(ARCBaseGame):
         self.complete_action()
 
     def turn(self, dial: Sprite) -> None:
-        colours = self.current_level.get_data("colours")
-        dial.color_remap(None, colours[(colours.index(dial.pixels[0, 0]) + 1) % len(colours)])
+        dial.color_remap(None, COLOURS[(COLOURS.index(dial.pixels[0, 0]) + 1) % len(COLOURS)])
         for lamp in self.current_level.get_sprites_by_name("lamp"):
             lamp.color_remap(None, GREY)
 

@@ -7,7 +7,7 @@ from arcengine import ARCBaseGame, Camera, Level, Sprite
 
 FLOOR, WALL, PIT, PLAYER, EXIT = 1, 3, 8, 9, 14
 MOVES = {1: (0, -1), 2: (0, 1), 3: (-1, 0), 4: (1, 0)}
-LEVELS = ((4, 2, 1), (4, 3, 4), (5, 4, 6))  # width, height, trapdoors
+LEVELS = ((3, 3, 1), (4, 3, 5), (5, 4, 8))  # width, height, trapdoors
 TILE, SIDE = 8, 8
 
 
