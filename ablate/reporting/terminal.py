@@ -1,0 +1,165 @@
+"""The results that end a run, for a terminal or a pipe."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isnan
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from ablate.analysis import Analysis, Arms
+from ablate.analysis.design import cell_name
+from ablate.analysis.sentences import Row, count, listing, metric_name, number
+from ablate.analysis.tables import ENOUGH_GAMES
+
+RATIOS = {"output_tokens": "output tokens", "usd": "dollars"}
+NO_RATIO = {"no_games": "unknown", "both_zero": "both zero", "zero_reference": "up from zero"}
+FEW_GAMES = "*"
+UNCONFIRMED = "!"
+
+
+def print_analysis(
+    console: Console, analysis: Analysis, *, simulated: bool, verdicts: Mapping[Arms, str] | None = None
+) -> None:
+    """Print cells, effects, ratios, findings and warnings. `verdicts` holds each cell's card's verdict."""
+    doubts = {
+        arms: verdict
+        for arms in analysis.cells["arms"]
+        if verdicts is not None and (verdict := verdicts.get(arms, "no card")) != "confirmed"
+    }
+    mark = " (simulated)" if simulated else ""
+    for title, body in _sections(analysis, doubts):
+        console.print(Group(Text(), _text(title + mark, "bold"), body))
+    warnings = list(analysis.warnings)
+    if simulated:
+        warnings.append("The model is simulated: these results say nothing about any real model.")
+    if warnings:
+        console.print(Group(Text(), _text("Warnings", "bold yellow"), _bullets(warnings)))
+
+
+def _sections(analysis: Analysis, doubts: Mapping[Arms, str]) -> Iterator[tuple[str, RenderableType]]:
+    metric = metric_name(analysis.metric)
+    size = f"{count(len(analysis.per_game), 'game')}, {count(analysis.counted, 'episode')}"
+    yield f"Mean {metric} with 95% intervals: {size}", _cells(analysis, doubts)
+    effects = analysis.effects[analysis.effects["metric"] == analysis.metric].to_dict("records")
+    if not effects or not analysis.counted:
+        return
+    yield f"Effects on {metric}", _effects(analysis, effects, doubts)
+    if analysis.counted < analysis.planned and analysis.bounds["lowest"].notna().any():
+        yield "Where the episodes left out could move each effect", _bounds(analysis, doubts)
+    if ratios := _ratios(analysis, doubts):
+        yield "Cost ratios with 95% intervals", ratios
+    findings = [
+        finding + _caveat(analysis.rests_on[row["effect"]], doubts)
+        for finding, row in zip(analysis.findings, effects, strict=True)
+    ]
+    yield "Findings", _bullets(findings)
+
+
+def _cells(analysis: Analysis, doubts: Mapping[Arms, str]) -> Table:
+    shown = {}
+    for row in analysis.cells[analysis.cells["metric"] == analysis.metric].to_dict("records"):
+        mean = "no score" if isnan(row["mean"]) else f"{number(row['mean'])} {_interval(row)}"
+        shown[row["arms"]] = mean + (f" ({doubts[row['arms']]})" if row["arms"] in doubts else "")
+    factors = list(analysis.factors.items())
+    # More than three columns of intervals do not fit in 80 characters.
+    if len(factors) == 2 and len(factors[1][1]) <= 3:
+        (down, down_arms), (across, across_arms) = factors
+        return _table(
+            [down, *(f"{across}={arm}" for arm in across_arms)],
+            ([arm, *(shown[arm, other] for other in across_arms)] for arm in down_arms),
+        )
+    headers = [*analysis.factors, metric_name(analysis.metric)]
+    return _table(headers, ([*arms, mean] for arms, mean in shown.items()), labels=len(factors))
+
+
+def _effects(analysis: Analysis, effects: Sequence[Row], doubts: Mapping[Arms, str]) -> Group:
+    rows = [
+        [
+            _label(analysis, row["effect"], doubts),
+            "-" if isnan(row["estimate"]) else number(row["estimate"], "+"),
+            _interval(row, "+"),
+            _probability(row["p_decision"]),
+            "resolved" if row["resolved"] else "not resolved",
+        ]
+        for row in effects
+    ]
+    table = _table(["effect", "estimate", "95% interval", "p (Holm)", "result"], rows)
+    notes = []
+    if any(row["flag"] == "few_games_differ" for row in effects):
+        notes.append(f"{FEW_GAMES} Fewer than {ENOUGH_GAMES} games differ: p is the sign-flip test's.")
+    if doubts:
+        notes.append(f"{UNCONFIRMED} Rests on a cell whose memory card is not confirmed.")
+    return Group(table, *(_text(note, "dim") for note in notes))
+
+
+def _bounds(analysis: Analysis, doubts: Mapping[Arms, str]) -> Table:
+    rows = (
+        [_label(analysis, row["effect"], doubts), number(row["lowest"], "+"), number(row["highest"], "+")]
+        for row in analysis.bounds.dropna().to_dict("records")
+    )
+    return _table(["effect", "lowest", "highest"], rows)
+
+
+def _ratios(analysis: Analysis, doubts: Mapping[Arms, str]) -> Group | None:
+    ratios = analysis.ratios
+    metrics = [metric for metric in RATIOS if ratios["games"][ratios["metric"] == metric].any()]
+    if not metrics:
+        return None
+    rows: dict[str, list[str]] = {}
+    few_games = False
+    for metric in metrics:
+        for row in ratios[ratios["metric"] == metric].to_dict("records"):
+            shown = NO_RATIO.get(row["flag"]) or f"{number(row['ratio'])}x {_interval(row)}"
+            rows.setdefault(row["effect"], [_label(analysis, row["effect"], doubts)]).append(shown)
+            few_games |= row["flag"] == "few_games_differ"
+    table = _table(["over the reference", *(RATIOS[metric] for metric in metrics)], rows.values())
+    note = _text(f"{FEW_GAMES} Fewer than {ENOUGH_GAMES} games differ: it may be too narrow.", "dim")
+    return Group(table, note) if few_games else Group(table)
+
+
+def _interval(row: Row, sign: str = "") -> str:
+    if isnan(row["low"]):
+        return "[no interval]"
+    mark = FEW_GAMES if row.get("flag") == "few_games_differ" else ""
+    return f"[{number(row['low'], sign)}, {number(row['high'], sign)}]{mark}"
+
+
+def _probability(p: float) -> str:
+    if isnan(p):
+        return "-"
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _label(analysis: Analysis, effect: str, doubts: Mapping[Arms, str]) -> str:
+    return f"{effect} {UNCONFIRMED}" if any(arms in doubts for arms in analysis.rests_on[effect]) else effect
+
+
+def _caveat(cells: Iterable[Arms], doubts: Mapping[Arms, str]) -> str:
+    names = [f"{cell_name(arms)} ({doubts[arms]})" for arms in cells if arms in doubts]
+    return f" It rests on cells that are not confirmed: {listing(names)}." if names else ""
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> Table:
+    """The first `labels` columns hold names, which fold rather than lose characters."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        table.add_column(_text(header), justify="left" if index < labels else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return table
+
+
+def _bullets(sentences: Iterable[str]) -> Table:
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for sentence in sentences:
+        grid.add_row("-", _text(sentence))
+    return grid
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Names are user text: neither rich markup nor a terminal's control codes take effect."""
+    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), style)
