@@ -4,29 +4,38 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 SIDE = 64
 RESET = "RESET"
 CLICK = "ACTION6"
+REMEMBERED = 2048
+"""The size of each cache of pure work: the entries in view of a dozen long episodes."""
+
+Point = tuple[int, int]
 
 _STEP = re.compile(
-    r"^(?:Start|After (?P<action>RESET|ACTION6 \d\d? \d\d?|ACTION[1-57])[^\n:]*):\n"
-    r"State: (?P<state>\w+)\nLevels completed: (?P<level>\d{1,4})\n",
-    re.MULTILINE,
+    r"(?:Start|After (?P<action>RESET|ACTION[1-57]|ACTION6 (?P<x>[0-9]{1,2}) (?P<y>[0-9]{1,2})))[^\n:]*:\n"
+    r"State: (?P<state>\w+)\nLevels completed: (?P<level>[0-9]{1,4})\n"
 )
-_FRAME = re.compile(r"^Frame [^\n]*:\n((?:(?:[0-9a-fA-F]{64}| *\[[0-9, ]+\],?)(?:\n|\Z)){64})", re.MULTILINE)
-_OFFER = re.compile(r"^Available actions:(.*)", re.MULTILINE)
+_FRAME = re.compile(r"Frame [^\n]*:\n((?:(?:[0-9a-f]{64}| *\[[0-9, ]+\])(?:\n|\Z)){64})")
+_OFFER = re.compile(r"Available actions:(.*)")
 _ACTION = re.compile(r"ACTION[1-7]|RESET")
-_NUMBER = re.compile(r"\d+")
-_DIGITS = {str(colour): f"{colour:x}" for colour in range(16)}
+_FROM_HEX = bytes.maketrans(b"0123456789abcdef", bytes(range(16)))
 
 
 class Sight(NamedTuple):
-    """One step: the action taken (empty at the start) and the settled board, a byte per cell."""
+    """One step of the game."""
 
     action: str
+    """Its name alone, and empty at the start."""
+    click: Point | None
     dead: bool
     level: int
     board: bytes
+    """The settled frame, a byte per cell."""
+    flashes: bytes
+    """The clicked cell's colour in each frame, since an animation may show what the settled board hides."""
 
 
 class Observation(NamedTuple):
@@ -34,27 +43,32 @@ class Observation(NamedTuple):
     offered: tuple[str, ...]
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=REMEMBERED)
 def read_observation(text: str) -> Observation | None:
     """The steps and legal actions in a user entry, or None if it shows no board."""
     steps = list(_STEP.finditer(text))
     ends = [step.start() for step in steps[1:]] + [len(text)]
-    sights = []
-    for step, end in zip(steps, ends, strict=False):
-        frames = _FRAME.findall(text, step.end(), end)
-        board = _read_board(frames[-1]) if frames else None
-        if board:
-            sights.append(
-                Sight(step["action"] or "", step["state"] == "GAME_OVER", int(step["level"]), board)
-            )
+    sights = [sight for step, end in zip(steps, ends, strict=False) if (sight := _read_step(step, end))]
     if not sights:
         return None
     offer = _OFFER.search(text, steps[-1].end())
     return Observation(tuple(sights), tuple(_ACTION.findall(offer[1])) if offer else ())
 
 
-def _read_board(rows: str) -> bytes | None:
-    if "[" in rows:
-        rows = "".join([_DIGITS.get(number, "0") for number in _NUMBER.findall(rows)])
-    digits = rows.replace("\n", "")
-    return bytes.fromhex("0" + "0".join(digits)) if len(digits) == SIDE * SIDE else None
+def _read_step(step: re.Match[str], end: int) -> Sight | None:
+    frames = [_read_frame(rows) for rows in _FRAME.findall(step.string, step.end(), end)]
+    if not frames or any(len(frame) != SIDE * SIDE for frame in frames):
+        return None
+    click = (int(step["x"]) % SIDE, int(step["y"]) % SIDE) if step["x"] else None
+    flashes = bytes(frame[click[1] * SIDE + click[0]] for frame in frames) if click else b""
+    action = CLICK if click else step["action"] or ""
+    return Sight(action, click, step["state"] == "GAME_OVER", int(step["level"]), frames[-1], flashes)
+
+
+def _read_frame(rows: str) -> bytes:
+    if "[" not in rows:
+        return rows.encode().translate(_FROM_HEX, b"\n")
+    characters = np.frombuffer(rows.encode(), np.uint8) - ord("0")
+    digit = characters < 10
+    units = np.flatnonzero(digit[:-1] & ~digit[1:])
+    return ((characters[units] + 10 * digit[units - 1]) % 16).astype(np.uint8).tobytes()

@@ -1,0 +1,116 @@
+"""Turns the steps in view into facts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from ablate.simulator.player.body import HEADINGS, ahead, find_body, ground_at, length, motion_between
+from ablate.simulator.player.knowledge import Facts, Knowledge, point_of, spell
+from ablate.simulator.player.observations import REMEMBERED, RESET, Point, Sight
+from ablate.simulator.player.scene import Scene, Thing, scene_of
+
+Change = tuple[Sight, Sight]
+
+
+def key_of(action: str) -> str:
+    """An action as facts spell it: its digit."""
+    return action[-1]
+
+
+def learn_from(sights: Sequence[Sight], knowledge: Knowledge) -> None:
+    changes = [(old, new) for old, new in pairwise(sights) if new.action not in ("", RESET) and not old.dead]
+    # The controls come first, because they explain the earlier steps too.
+    _learn_controls(changes, knowledge)
+    look = knowledge.about("me").get("look")
+    for before, after in changes:
+        shift = knowledge.about("moves", before.level).get(key_of(after.action))
+        knowledge.learn(_lessons(before, after, look, shift))
+
+
+def _learn_controls(changes: list[Change], knowledge: Knowledge) -> None:
+    motions = [
+        (before.level, after.action, motion)
+        for before, after in changes
+        if not after.click and before.level == after.level
+        if (motion := motion_between(before.board, after.board))
+    ]
+    if not motions:
+        return
+    looks = Counter(motion.look for level, _, motion in motions if level == motions[-1][0])
+    look = looks.most_common(1)[0][0]
+    knowledge.learn({("me", None): {"look": look}})
+    for level, action, motion in motions:
+        if motion.look[0] == look[0]:
+            moves = knowledge.setdefault(("moves", level), {})
+            # A longer jump than the known stride is something that happened to the body, not a control.
+            if not moves or length(motion.shift) <= length(point_of(next(iter(moves.values())))):
+                moves[key_of(action)] = spell(motion.shift)
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _lessons(before: Sight, after: Sight, look: str | None, shift: str | None) -> Facts:
+    old, new = scene_of(before.board), scene_of(after.board)
+    facts = Knowledge()
+    if after.level == before.level:
+        action = spell(after.click) if after.click else key_of(after.action)
+        facts["tried", before.level] = {f"{old.name}/{action}": "dead" if after.dead else new.name}
+    if after.click:
+        facts.learn(_click_lessons(before, after, after.click))
+    elif look and (body := find_body(old, look)):
+        facts.learn(_walk_lessons(before, after, body, point_of(shift) if shift else None))
+    return facts
+
+
+def _click_lessons(before: Sight, after: Sight, click: Point) -> Facts:
+    old, new = scene_of(before.board), scene_of(after.board)
+    thing = old.thing_at(click)
+    if after.level > before.level:
+        return {("winner", None): {thing.look: ""}}
+    clicked = ("clicked", before.level)
+    turned = [colour for colour in after.flashes if colour != thing.colour]
+    if turned:
+        return {("live", None): {thing.look: "self"}, clicked: {spell(click): f"{turned[0]:x}"}}
+    if old.name != new.name:
+        return {("live", None): {thing.look: "far"}, clicked: {spell(click): "far"}}
+    return {("inert", None): {thing.look: ""}, clicked: {spell(click): "none"}}
+
+
+def _walk_lessons(before: Sight, after: Sight, body: Thing, shift: Point | None) -> Facts:
+    old, new, level = scene_of(before.board), scene_of(after.board), before.level
+    here, moved = (body.x, body.y), find_body(new, body.look)
+    stuck = {("stuck", level): {f"{spell(here)}/{key_of(after.action)}": ""}}
+    if shift is None:
+        return stuck if after.level == level else {}
+    there = ahead(here, shift)
+    ground = ground_at(old, body, there)
+    if ground is None:
+        return stuck
+    if after.level > level:
+        return {("goal", None): {ground: ""}}
+    if after.dead or moved is None or (moved.x, moved.y) not in (here, there):
+        return {("deadly", level): {spell(there): ""}}
+    if (moved.x, moved.y) == here:
+        return {**stuck, ("wall", None): {ground: ""}}
+    stride = length(shift)
+    walked = {spell(here): _around(old, body, stride), spell(there): _around(new, moved, stride)}
+    facts = {("floor", None): {ground: ""}, ("walked", level): walked}
+    shown = _withdrawn(old, new, moved, stride)
+    return {**facts, ("shown", level): shown} if shown else facts
+
+
+def _around(scene: Scene, body: Thing, stride: int) -> str:
+    places = [ahead((body.x, body.y), heading, stride) for heading in HEADINGS]
+    return "".join(ground_at(scene, body, place) or f"{scene.background:x}" for place in places)
+
+
+def _withdrawn(old: Scene, new: Scene, body: Thing, stride: int) -> dict[str, str]:
+    """The colours of things that vanished out of the body's reach, and so may have been a hint."""
+    return {
+        f"{thing.colour:x}": ""
+        for thing in old.things
+        if new.amounts[thing.colour] <= old.amounts[thing.colour] - thing.area
+        and new.grid[thing.spot[::-1]] != thing.colour
+        and length((thing.x - body.x, thing.y - body.y)) > 3 * stride
+        and not thing.on_edge
+    }
