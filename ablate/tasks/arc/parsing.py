@@ -22,15 +22,21 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 # These read plain text, which has no apostrophes: "I'll" is "Ill".
 _NAME = _pattern(
-    r"\b(?:action[ -]?(?P<number>\d{1,9})|action ?[:=] ?(?P<id>\d{1,9})(?= ?(?:[\n,(}]|\d|$))|reset)\b"
+    r"(?m)\baction[ -]?(?P<number>\d+)\b|\breset\b"
+    r"|\baction ?[:=] ?(?P<id>\d+)(?= ?[,(}]| \d|\.?$)"
+    r"|^(?:final )?action: (?!reset\b)(?P<unknown>[a-z]{1,20})\.?$"
 )
 _SENTENCE_END = _pattern(r"\n|[.!?;](?= |$)")
 _BLANK = _pattern(r"[\W\d]*")
 _LABEL = _pattern(r"\b(?:action|answer|move|choice|decision|final)(?: is)?\W*$")
+_OWN = r"i will|i ?ll|we will|i should|i must|i (?:need|have|choose) to|(?:im|i am) going to|lets|let me"
+_ADVERBS = r"(?: (?:just|now|do|a|to))*\W*$"
+_OWN_INTENT = _pattern(rf"\b(?:{_OWN}){_ADVERBS}")
 _INTENT = _pattern(
-    r"\b(?:i will|i ?ll|we will|i should|i must|lets|let me|(?:going|need|have|time|best|better) to|choose|"
-    r"pick|select|use|try|play|press|go with|so|actually|instead)(?: (?:just|now|do|a|to))*\W*$"
+    rf"\b(?:{_OWN}|(?:time|best|better) to|choose|pick|select|use|try|play|press|go with|so|actually|instead)"
+    + _ADVERBS
 )
+_PAST = _pattern(r"\b(?:was|were|been|got|gets|after|before|since|the|forced|last) $")
 _NEGATION = _pattern(
     r"\b(?:not|never|dont|wont|cant|cannot|avoid|avoiding|instead of|rather than|no need (?:to|for))"
     r"(?: (?:to|use|using|try|play|press|choose|repeat|do|a))* $"
@@ -38,7 +44,7 @@ _NEGATION = _pattern(
 _HEDGE = _pattern(r"\b(?:if|unless|otherwise|may|might|could|would|later|next turn|afterwards)\b")
 _NOTES = _pattern(r"(?m)^\W{0,8}notes?\b(?: [\w ]{0,40})?(?::|$)")
 _POINT = r"(?:[\d ,=()\[\]]|\b[xy]\b)*"
-_ASIDE = _pattern(rf"{_POINT}(?:\([^()]*|[,-]? ?\b(?:because|since)\b.*)")
+_ASIDE = _pattern(rf"{_POINT}(?:\((?!or |maybe )[^()]*|[,-]? ?\b(?:because|since)\b.*)")
 _LIST = _pattern(rf"{_POINT}(?:[/|+&>→-]|or|and|then|maybe|perhaps|followed by|[ ,(])*")
 _REMARK = _pattern(rf"{_POINT}(?:$|[^\w ]|because\b|since\b)")
 
@@ -69,8 +75,15 @@ class _Mention:
         return bool(_HEDGE.search(self.before)) and not self.alone
 
     @property
+    def last_word(self) -> bool:
+        """Unlike a note such as "ACTION1: up", it is a choice with nothing after it."""
+        return self.stated and bool(re.fullmatch(_POINT, self.after))
+
+    @property
     def everyday(self) -> bool:
         """It may be ordinary English: "the timer was reset", "on action 12"."""
+        if self.word.lower() == "reset" and self.word != RESET:
+            return not (self.last_word or (self.stated and _OWN_INTENT.search(self.before)))
         return (self.name == RESET or " " in self.word) and not self.stated
 
 
@@ -93,14 +106,16 @@ def _final_choice(text: str) -> _Mention:
     choice: _Mention | None = None
     listed = False
     for mention in _mentions(text):
-        gap = text[choice.end : mention.start] if choice and mention.start - choice.end < _CONTEXT else None
+        gap = text[choice.end : mention.start] if choice and mention.start - choice.end < _CONTEXT else ""
         if _NEGATION.search(mention.before):
             if choice and choice.name == mention.name != CLICK and not choice.alone:
                 choice = None
-        elif choice and gap is not None and _LIST.fullmatch(gap):
+        elif choice and gap and choice.stated and _ASIDE.fullmatch(gap):
+            continue
+        elif choice and gap and _LIST.fullmatch(gap):
             listed = listed or mention.name != choice.name or choice.name == CLICK
             choice = mention
-        elif not (gap and _ASIDE.fullmatch(gap)) and _overrides(mention, choice, text):
+        elif _overrides(mention, choice, text):
             choice, listed = mention, False
     if choice is None:
         raise NoActionError("Your reply chose no action.")
@@ -111,26 +126,23 @@ def _final_choice(text: str) -> _Mention:
 
 def _overrides(mention: _Mention, choice: _Mention | None, text: str) -> bool:
     """The later mention wins, unless it only talks about an action after one has been stated."""
-    if mention.name == RESET and mention.everyday and (mention.word != RESET or mention.hedged):
+    doubtful = mention.word != RESET or mention.hedged or _PAST.search(mention.before)
+    if mention.name == RESET and mention.everyday and doubtful:
         return False
     if choice is None or not choice.stated:
         return True
     if mention.hedged or mention.everyday:
         return False
     in_notes = choice.alone and _NOTES.search(text, choice.end, choice.end + _CONTEXT)
-    return not (in_notes and in_notes.start() < mention.start) or _is_last_word(mention)
-
-
-def _is_last_word(mention: _Mention) -> bool:
-    """Unlike a note such as "ACTION1: up", it is a choice with nothing after it."""
-    return mention.alone and bool(re.fullmatch(_POINT, mention.after))
+    return not (in_notes and in_notes.start() < mention.start) or (mention.alone and mention.last_word)
 
 
 def _mentions(text: str) -> Iterator[_Mention]:
     for match in _NAME.finditer(text):
         start, end = match.span()
+        number = match["number"] or match["id"] or "0"
         yield _Mention(
-            name=action_name(int(match["number"] or match["id"] or 0)),
+            name="That action" if match["unknown"] else action_name(int(number[:9])),
             word=match[0],
             start=start,
             end=end,

@@ -8,7 +8,8 @@ from ablate.tasks.protocol import NoActionError
 
 _NUMBER = r"(?<![\w.])-?\d++(?:\.\d++)?+(?!\w)"
 _AXIS = re.compile(r"\b(x|y|col|column|row) ?[=:]? ?(-?\d++(?:\.\d++)?+)(?!\w)", re.IGNORECASE)
-_FILLER = r"(?:[\s,:=(\[{@>→–—-]|\b(?:at|on|with|to|the|click|cell|position|coordinates|coords|data|x|y)\b)*?"
+_FILLER_WORDS = "at|on|with|to|the|click|cell|position|coordinates|coords|data|x,? ?y"
+_FILLER = rf"(?:[\s,:=()\[{{@>→\u2013\u2014-]|\b(?:{_FILLER_WORDS})\b)*?"
 _PAIR = re.compile(rf"{_FILLER}({_NUMBER})[ ,;]++({_NUMBER})", re.IGNORECASE)
 _AXES = re.compile(rf"{_FILLER}{_AXIS.pattern}(?:[\s,;]|and|-(?= ))*+{_AXIS.pattern}", re.IGNORECASE)
 _BRACKETED = re.compile(rf"[(\[] ?({_NUMBER}), ?({_NUMBER}) ?[)\]]")

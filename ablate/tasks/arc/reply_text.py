@@ -23,10 +23,14 @@ def plain_text(reply: str) -> str:
 def _spell_object(match: re.Match[str]) -> str:
     """An object that holds an action stands for it alone, whatever its other fields mention."""
     try:
-        action = _spell(json.loads(match[0]))
+        fields = json.loads(match[0])
+        action = _spell(fields)
     except (ValueError, RecursionError):
         return match[0]
-    return f" action: {action} " if action else match[0]
+    if action:
+        return f" action: {action} "
+    # An action field that names nothing playable is still the choice, and must be refused.
+    return "\naction: unknown\n" if "action" in fields else match[0]
 
 
 def _spell(value: Any) -> str:
@@ -36,9 +40,6 @@ def _spell(value: Any) -> str:
         fields = {key.lower(): item for key, item in value.items()}
         key = next((key for key in _ACTION_KEYS if key in fields), None)
         action = _spell(fields[key]) if key else ""
-        # An action field that names nothing playable is still the choice, and must be refused.
-        if not action and key == "action":
-            action = "ACTION1 or RESET"
         return f"{action} {_spell_point(fields)}".strip() if action else ""
     text = str(value).strip()
     if text.isdecimal():

@@ -1,0 +1,110 @@
+import hashlib
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+from ablate.errors import UsageError
+from ablate.tasks.arc.suites import FolderSuite, ProbeSuite
+from ablate.tasks.protocol import Game, TaskError
+from tests.support.games import CLEAR, OFFICIAL, TINY_SOURCE, play, write_game
+
+
+def refusal(folder):
+    with pytest.raises(UsageError) as caught:
+        FolderSuite(folder).games()
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+def test_games_are_listed_by_name_with_their_provenance(tmp_path):
+    write_game(tmp_path / "a", "zeta-v2", baseline_source="solver")
+    write_game(tmp_path / "b")
+    digest = hashlib.sha256(TINY_SOURCE.encode()).hexdigest()
+    assert FolderSuite(str(tmp_path)).games() == [
+        Game("tiny", "tiny-v1", digest, (2, 3, 4), "human"),
+        Game("zeta", "zeta-v2", digest, (2, 3, 4), "solver"),
+    ]
+
+
+def test_the_bundled_games_have_a_solvers_baselines():
+    assert {game.baseline_source for game in ProbeSuite().games()} == {"solver"}
+
+
+def test_a_missing_or_empty_folder(tmp_path):
+    assert "no games folder" in refusal(tmp_path / "absent")
+    assert "no games in" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"baseline_actions": None}, "no baselines"),
+        ({"baseline_actions": []}, "no baselines"),
+        ({"baseline_actions": [2, 3]}, "3 levels, but baseline_actions"),
+        ({"baseline_actions": [2, 3, 4, 5]}, "lists 4"),
+        ({"baseline_actions": [2, 0, 4]}, "baseline_actions[1]"),
+        ({"baseline_actions": [2, 2.5, 4]}, "baseline_actions[1]"),
+        ({"baseline_source": "guess"}, "baseline_source"),
+        ({"class_name": "Other"}, "other.py"),
+        ({"class_name": "../tiny"}, "class_name"),
+        ({"source": "def broken("}, "SyntaxError"),
+        ({"source": "import no_such_package"}, "no_such_package"),
+        ({"source": "Tiny = 1"}, "no ARCBaseGame subclass named Tiny"),
+    ],
+)
+def test_a_game_that_cannot_be_played_or_scored(tmp_path, fields, message):
+    write_game(tmp_path, **fields)
+    assert message in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text", ["", "{", "[]", "{}", '{"game_id": 7}', "[" * 100_000], ids=lambda text: text[:9]
+)
+def test_malformed_metadata(tmp_path, text):
+    path = write_game(tmp_path)
+    path.write_text(text)
+    assert f"Cannot read {path}" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("game_id", ["", "../up-v1", "a/b", "a b", ".dot", "tiny-../v1", "a\\n"])
+def test_a_name_that_is_unsafe_in_a_file_name(tmp_path, game_id):
+    path = write_game(tmp_path)
+    path.write_text(path.read_text().replace("tiny-v1", game_id))
+    assert "not safe in a file name" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("other", ["tiny-v1", "tiny-v2", "TINY-v1"])
+def test_duplicate_games(tmp_path, other):
+    write_game(tmp_path / "a")
+    write_game(tmp_path / "b", other)
+    assert "is in both" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_metadata_as_windows_saves_it(tmp_path, encoding):
+    path = write_game(tmp_path)
+    clean = FolderSuite(tmp_path).games()
+    path.write_text(path.read_text() + "\r\n", encoding=encoding)
+    assert FolderSuite(tmp_path).games() == clean
+
+
+def test_an_edit_never_changes_a_planned_game(tmp_path):
+    path = write_game(tmp_path)
+    suite = FolderSuite(tmp_path)
+    (game,) = suite.games()
+    path.with_name("tiny.py").write_text("broken")
+    assert play(pickle.loads(pickle.dumps(suite)).open(game, 0, OFFICIAL), CLEAR)[1].levels == 1
+    with pytest.raises(TaskError, match="has changed"):
+        FolderSuite(tmp_path).open(game, 0, OFFICIAL)
+
+
+def test_play_neither_imports_the_toolkit_nor_prints(tmp_path):
+    write_game(tmp_path)
+    script = (
+        "import sys; from tests.support.games import *; FolderSuite(sys.argv[1]).largest_observation(HEX);"
+        "play(open_task(sys.argv[1]), CLEAR); print('arc_agi' in sys.modules)"
+    )
+    child = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
+    assert (child.stdout, child.stderr) == ("False\n", "")
