@@ -69,7 +69,9 @@ def _read_entry(path: Path) -> Entry:
     try:
         metadata = msgspec.convert(json.loads(path.read_bytes()), _Metadata, strict=False)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise UsageError(f"Cannot read {path}: {error}. Fix the file or remove the game.") from error
+        raise UsageError(
+            f"Cannot read {path} as JSON metadata: {error}. Fix it or remove the game."
+        ) from error
     game_id = _GAME_ID.fullmatch(metadata.game_id)
     if not game_id:
         raise UsageError(
