@@ -75,7 +75,7 @@ def sign_flip(differences: Floats, rng: np.random.Generator) -> Floats:
     if (exact := (differing > 0) & (differing <= EXACT_GAMES)).any():
         games = differing[exact].max()
         patterns = np.arange(2**games, dtype="<u2").view(np.uint8).reshape(-1, 2)
-        p[exact] = _as_extreme(patterns, sizes[:games, exact], observed[exact] - 1e-12) / len(patterns)
+        p[exact] = _as_extreme(patterns, sizes[:games, exact], observed[exact] - 1e-9) / len(patterns)
     if (sampled := differing > EXACT_GAMES).any():
         patterns = rng.integers(256, size=(DRAWS, len(sizes) // 8 + 1), dtype=np.uint8)
         # Single precision halves the time. Near-ties count as ties, which can only raise p.

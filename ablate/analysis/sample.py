@@ -1,5 +1,6 @@
 """From a table of episodes to the game-by-cell means that count."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -50,7 +51,8 @@ def weigh(means: Floats, weights: Floats) -> Floats:
     """Apply contrasts x cells weights to the last axis. NaN only where a cell with weight is missing."""
     flat = means.reshape(-1, means.shape[-1])
     missing = np.isnan(flat).astype(float) @ np.abs(weights.T) > 0
-    return np.where(missing, np.nan, np.nan_to_num(flat) @ weights.T).reshape(*means.shape[:-1], len(weights))
+    weighed: Floats = np.where(missing, np.nan, np.nan_to_num(flat) @ weights.T)
+    return weighed.reshape(*means.shape[:-1], len(weights))
 
 
 def draw_sample(
@@ -93,11 +95,11 @@ def draw_sample(
 
 
 def _check_columns(table: pd.DataFrame, needed: Sequence[str]) -> None:
-    columns = [str(column) for column in table.columns]
-    for name in needed:
+    columns = Counter(map(str, table.columns))
+    for name, uses in Counter(needed).items():
         if name not in columns:
             raise unknown("column", name, columns)
-        if columns.count(name) > 1 or needed.count(name) > 1:
+        if columns[name] > 1 or uses > 1:
             raise UsageError(f"Column '{name}' is used twice. Give each factor and metric its own column.")
     if table.empty:
         raise UsageError("The table has no rows. Give one row for each episode.")
@@ -125,7 +127,7 @@ def _cell_indices(table: pd.DataFrame, design: Design) -> Indices:
         labels = _labels(table, factor)
         position = pd.Index(arms).get_indexer(pd.Index(labels))
         if (position < 0).any():
-            raise unknown(f"{factor} arm", labels.iloc[int(position.argmin())], arms)
+            raise unknown(f"'{factor}' value", labels.iloc[int(position.argmin())], arms)
         cell = cell * len(arms) + position
     return cell
 
@@ -148,7 +150,7 @@ def _unbroken_run(
 ) -> Mask:
     """The rows of the blocks scheduled before the first one that lacks a score in some cell."""
     order = {block: position for position, block in enumerate(dict.fromkeys(blocks))}
-    keys = zip(_labels(table, "game").tolist(), table["seed"].tolist(), strict=True)
+    keys = zip(_labels(table, "game").tolist(), _numbers(table, "seed").tolist(), strict=True)
     # Rows of no scheduled block go after the last, where nothing counts.
     position = np.array([order.get(key, len(order)) for key in keys])
     finished = np.unique(np.column_stack([position, cell])[scored], axis=0)

@@ -75,8 +75,10 @@ def _finding(row: Row, contrast: Contrast) -> str:
 def _evidence(row: Row) -> str:
     if row["flag"] == "no_variance":
         return f"the same in all {row['games']:,} games"
+    if row["flag"] and row["games_differing"] == row["games"]:
+        return f"only {row['games']} games"
     if row["flag"]:
-        return f"only {row['games_differing']} of {row['games']:,} games differing"
+        return f"a difference in only {row['games_differing']} of {row['games']:,} games"
     return f"95% interval {number(row['low'], '+')} to {number(row['high'], '+')}, {row['games']:,} games"
 
 
@@ -139,7 +141,7 @@ def _too_few_games(games: int, effects: pd.DataFrame) -> Iterator[str]:
         warning = f"{games} games are too few to trust an interval, which takes {ENOUGH_GAMES}"
         tests = sum(not isnan(p) for p in effects["p_decision"])
         # The smallest sign-flip p is 2 / 2**games, and Holm multiplies it by the number of tests.
-        if tests and games < (needed := floor(log2(2 * tests / ALPHA)) + 1):
+        if tests and games < (needed := min(floor(log2(2 * tests / ALPHA)) + 1, ENOUGH_GAMES)):
             warning += f"; with {count(tests, 'effect')} tested, none can be resolved on fewer than {needed}"
         yield f"{warning}."
     elif names := effects["effect"][effects["flag"] == "few_games_differ"].tolist():

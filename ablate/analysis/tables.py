@@ -113,7 +113,7 @@ def bound_table(sample: Sample, contrasts: Sequence[Contrast]) -> pd.DataFrame:
     lowest, highest = sample.lowest.mean(axis=0), sample.highest.mean(axis=0)
     return pd.DataFrame(
         {
-            "effect": [contrast.name for contrast in contrasts],
+            "effect": pd.Series([contrast.name for contrast in contrasts], dtype=str),
             "lowest": weigh(lowest, gains) - weigh(highest, losses),
             "highest": weigh(highest, gains) - weigh(lowest, losses),
         }

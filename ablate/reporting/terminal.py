@@ -17,6 +17,7 @@ RATIOS = {"output_tokens": "output tokens", "usd": "dollars"}
 NO_RATIO = {"no_games": "unknown", "both_zero": "both zero", "zero_reference": "up from zero"}
 FEW_GAMES = "*"
 UNCONFIRMED = "!"
+LABEL_WIDTH = 26
 
 
 def print_analysis(
@@ -47,7 +48,7 @@ def _sections(analysis: Analysis, doubts: Mapping[Arms, str]) -> Iterator[tuple[
         return
     yield f"Effects on {metric}", _effects(analysis, effects, doubts)
     if analysis.counted < analysis.planned and analysis.bounds["lowest"].notna().any():
-        yield "Where the episodes left out could move each effect", _bounds(analysis, doubts)
+        yield "Where each estimate could end up once every episode counts", _bounds(analysis, doubts)
     if ratios := _ratios(analysis, doubts):
         yield "Cost ratios with 95% intervals", ratios
     findings = [
@@ -133,7 +134,9 @@ def _probability(p: float) -> str:
 
 
 def _label(analysis: Analysis, effect: str, doubts: Mapping[Arms, str]) -> str:
-    return f"{effect} {UNCONFIRMED}" if any(arms in doubts for arms in analysis.rests_on[effect]) else effect
+    # A space lets a long interaction wrap between its factors.
+    label = effect.replace(":", ": ") if len(effect) > LABEL_WIDTH else effect
+    return f"{label} {UNCONFIRMED}" if any(arms in doubts for arms in analysis.rests_on[effect]) else label
 
 
 def _caveat(cells: Iterable[Arms], doubts: Mapping[Arms, str]) -> str:
