@@ -14,3 +14,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     nearest = get_close_matches(name.lower(), names, n=1)
     advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
     return UsageError(f"Unknown {what} '{name}'. {advice}")
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split()) or type(error).__name__

@@ -1,0 +1,1 @@
+"""From observed traffic to a memory card."""

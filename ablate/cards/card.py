@@ -1,0 +1,101 @@
+"""The memory card's published format. A change that old cards cannot satisfy needs a new version."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+CARD_VERSION = 1
+NOT_OBSERVED = "not observed"
+
+Verdict = Literal["degraded", "inert", "unverified", "confirmed"]
+"""From worst to best."""
+Treatment = Literal["reasoning", "history", "memory"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Fields(Section):
+    """How a harness carries state from one call to the next."""
+
+    reasoning_continuity: str
+    state_storage: str
+    compaction_trigger: str
+    retained_tail: str
+    tool_output_pruning: str
+    failure_fallback: str
+    model_switch: str
+
+
+class Score(Section):
+    metric: str
+    mean: float | None
+    """Over games, each averaged over its seeds. Null when nothing was scored."""
+    low: float | None = None
+    """With `high`, a 95% t interval over games."""
+    high: float | None = None
+    games: int
+    episodes: int
+    unscored: int
+    baselines: Literal["human", "solver"]
+
+
+class Basis(Section):
+    """What a verdict rests on."""
+
+    share: float | None
+    """Of calls, the share that the treatment affected, or that lost it when the verdict is `degraded`."""
+    reason: str
+
+
+class Cuts(Section):
+    """Medians over the cuts that were made by one method."""
+
+    count: int
+    tokens_before: int
+    tokens_after: int
+    tail_turns: float
+    tail_tokens: int
+    summary_tokens: int
+
+
+class Figures(Section):
+    """Counted from the traffic. Shares are of the answered calls on the conversation's main line."""
+
+    calls: int
+    mean_turns_in_view: float | None
+    largest_context_tokens: int
+    share_carrying_reasoning: float | None
+    reasoning_items_sent: int
+    reasoning_items_confirmed: int
+    reasoning_items_dropped: dict[str, int]
+    """By the provider's reason, or `not_sent`. An item counts once for each call that lacked it."""
+    reasoning_modes_echoed: dict[str, int]
+    mean_visible_reply_tokens: float | None
+    replies_cut_off: int
+    cuts: dict[str, Cuts]
+    models_answering: dict[str, int]
+    cache_hit_rate: float | None
+
+
+class Card(Section):
+    """How a harness treated a model's memory, beside the score that it got."""
+
+    schema_version: int = CARD_VERSION
+    name: str
+    arms: dict[str, str] = {}
+    simulated: bool
+    """A simulated model answered, so the score says nothing about any real one."""
+    score: Score | None
+    declared: Fields | None
+    observed: Fields
+    verdicts: dict[Treatment, Verdict]
+    basis: dict[Treatment, Basis]
+    verdict: Verdict | None
+    """The worst of `verdicts`. Null when nothing was declared, so that there is nothing to check."""
+    figures: Figures
+    events: dict[str, int] = {}
+    off_protocol: list[str] = []
+    """Settings that differ from those of the suite's published scores."""
+    provenance: dict[str, Any]

@@ -1,0 +1,37 @@
+"""What a cell's settings say it does. It is stored with the results, so a report needs no arm's code."""
+
+from ablate.cards.card import Fields, Section
+from ablate.conditions.history.protocol import HistoryPolicy, Method
+from ablate.conditions.reasoning import ReasoningPolicy
+from ablate.config.specs import Settings
+from ablate.episode.sizing import trigger
+
+
+class Declaration(Section):
+    fields: Fields
+    retains_reasoning: bool
+    cut_method: Method | None
+
+
+def declare(settings: Settings, reasoning: ReasoningPolicy, history: HistoryPolicy) -> Declaration:
+    claim = history.claim
+    window = (
+        f" (window {settings.window:,} tokens, full at {trigger(settings.window):,})" if claim.method else ""
+    )
+    fallbacks = [
+        "passing errors are retried",
+        "rejected reasoning is left out and the loss counted",
+        *([] if claim.fallback == "none" else [claim.fallback]),
+    ]
+    fields = Fields(
+        reasoning_continuity="replayed unchanged, within and across turns"
+        if reasoning.retains
+        else "kept within a turn, and removed when the turn ends",
+        state_storage="stateless: every request carries its whole context",
+        compaction_trigger=f"{claim.method or 'no cut'}, {claim.trigger}{window}",
+        retained_tail=claim.tail,
+        tool_output_pruning="none",
+        failure_fallback="; ".join(fallbacks),
+        model_switch=f"none: {settings.model.name} throughout",
+    )
+    return Declaration(fields=fields, retains_reasoning=reasoning.retains, cut_method=claim.method)

@@ -1,0 +1,128 @@
+"""Puts the evidence into the card's words and figures."""
+
+from statistics import median
+
+from ablate.cards.card import NOT_OBSERVED, Cuts, Fields, Figures
+from ablate.cards.evidence import NOT_SENT, Evidence, ObservedCut
+
+_METHODS = {
+    "truncation": "the oldest turns are dropped",
+    "summary": "the model writes a summary",
+    "native": "the provider compacts",
+}
+
+
+def observed_fields(evidence: Evidence) -> Fields:
+    return Fields(
+        reasoning_continuity=_reasoning(evidence),
+        state_storage="stateless: every request carries its whole context"
+        if evidence.calls
+        else NOT_OBSERVED,
+        compaction_trigger=_trigger(evidence),
+        retained_tail=_tail(evidence),
+        tool_output_pruning=_pruning(evidence),
+        failure_fallback=_fallbacks(evidence),
+        model_switch=_switches(evidence),
+    )
+
+
+def figures(evidence: Evidence) -> Figures:
+    return Figures(
+        calls=evidence.calls,
+        mean_turns_in_view=ratio(evidence.turns_in_view, evidence.calls),
+        largest_context_tokens=evidence.largest_context,
+        share_carrying_reasoning=ratio(evidence.carried, evidence.calls),
+        reasoning_items_sent=evidence.items_sent,
+        reasoning_items_confirmed=evidence.items_confirmed,
+        reasoning_items_dropped=dict(evidence.items_dropped),
+        reasoning_modes_echoed=dict(evidence.reasoning_modes),
+        mean_visible_reply_tokens=ratio(evidence.visible_reply_tokens, evidence.calls),
+        replies_cut_off=evidence.replies_cut_off,
+        cuts=_cuts_by_method(evidence),
+        models_answering=dict(evidence.models),
+        cache_hit_rate=ratio(evidence.cached_tokens, evidence.input_tokens),
+    )
+
+
+def ratio(part: int, whole: int) -> float | None:
+    return round(part / whole, 4) if whole else None
+
+
+def _cuts_by_method(evidence: Evidence) -> dict[str, Cuts]:
+    methods = dict.fromkeys(cut.method for cut in evidence.cuts)
+    return {method: _medians([cut for cut in evidence.cuts if cut.method == method]) for method in methods}
+
+
+def _medians(cuts: list[ObservedCut]) -> Cuts:
+    return Cuts(
+        count=len(cuts),
+        tokens_before=round(median(cut.tokens_before for cut in cuts)),
+        tokens_after=round(median(cut.tokens_after for cut in cuts)),
+        tail_turns=median(cut.tail_turns for cut in cuts),
+        tail_tokens=round(median(cut.tail_tokens for cut in cuts)),
+        summary_tokens=round(median(cut.summary_tokens for cut in cuts)),
+    )
+
+
+def _reasoning(evidence: Evidence) -> str:
+    clauses = []
+    if evidence.could_carry:
+        clauses.append(_replayed("across turns", evidence.carried, evidence.could_carry))
+    if evidence.could_carry_within_turn:
+        clauses.append(
+            _replayed("within a turn", evidence.carried_within_turn, evidence.could_carry_within_turn)
+        )
+    if reasons := [reason for reason in evidence.items_dropped if reason != NOT_SENT]:
+        clauses.append(f"the provider withheld some ({', '.join(reasons)})")
+    return "; ".join(clauses) or NOT_OBSERVED
+
+
+def _replayed(where: str, carried: int, possible: int) -> str:
+    if not carried:
+        return f"not replayed {where} (0 of {possible:,} calls)"
+    return f"replayed {where} ({carried:,} of {possible:,} calls)"
+
+
+def _trigger(evidence: Evidence) -> str:
+    if not evidence.cuts:
+        return NOT_OBSERVED
+    methods = ", or ".join(
+        f"{_METHODS[method]} ({cuts.count:,} times)" for method, cuts in _cuts_by_method(evidence).items()
+    )
+    if len(evidence.cuts) >= evidence.turns - evidence.conversations:
+        return f"every turn: {methods}"
+    smallest = min(cut.tokens_before for cut in evidence.cuts)
+    return (
+        f"from about {smallest:,} tokens (the largest request held {evidence.largest_context:,}): {methods}"
+    )
+
+
+def _tail(evidence: Evidence) -> str:
+    if not evidence.cuts:
+        return NOT_OBSERVED
+    cuts = _medians(evidence.cuts)
+    tail = f"{cuts.tail_turns:g} turns, about {cuts.tail_tokens:,} tokens" if cuts.tail_tokens else "nothing"
+    summary = f", and a summary of about {cuts.summary_tokens:,} tokens" if cuts.summary_tokens else ""
+    return f"{tail}{summary} (medians)"
+
+
+def _pruning(evidence: Evidence) -> str:
+    if not evidence.tool_results:
+        return NOT_OBSERVED
+    if not evidence.tool_results_pruned:
+        return f"none: {evidence.tool_results:,} results stayed as sent for as long as their turns did"
+    return f"{evidence.tool_results_pruned:,} of {evidence.tool_results:,} results were later shortened or blanked"
+
+
+def _fallbacks(evidence: Evidence) -> str:
+    seen = sorted(evidence.fallbacks.items())
+    return (
+        "; ".join(f"after {problem}, {response} ({n:,})" for (problem, response), n in seen) or NOT_OBSERVED
+    )
+
+
+def _switches(evidence: Evidence) -> str:
+    if len(evidence.models) < 2:
+        return NOT_OBSERVED
+    answering = ", ".join(f"{model} ({calls:,} calls)" for model, calls in evidence.models.most_common())
+    return f"answered by {answering}, with {evidence.model_switches:,} changes in mid-conversation"

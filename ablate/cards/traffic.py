@@ -1,0 +1,137 @@
+"""What went over the wire in one call, without its content."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Literal
+
+import msgspec
+
+ItemKind = Literal[
+    "system",
+    "user",
+    "assistant",
+    "reasoning",
+    "tool_call",
+    "tool_result",
+    "compaction",
+    "summary",
+    "memory",
+    "notice",
+]
+Purpose = Literal["act", "summary", "compaction", "memory"]
+"""Only `act` calls are the conversation's main line. The others branch off it."""
+Stop = Literal["complete", "cut_off", "refused"]
+FailureKind = Literal["transient", "fatal", "rejected", "overflow", "bad_blob"]
+"""`fatal` (a bad key, a spent quota) would fail every episode. `rejected` is any other refusal to serve."""
+
+
+class Item(msgspec.Struct, frozen=True, array_like=True):
+    kind: ItemKind
+    fingerprint: str
+    tokens: int
+
+
+class Run(msgspec.Struct, frozen=True, array_like=True):
+    """A stretch of a request: `length` items of the base from `start`, and then items not seen there."""
+
+    start: int
+    length: int
+    added: list[Item]
+
+
+class Usage(msgspec.Struct, frozen=True, array_like=True):
+    """The same meaning for every provider."""
+
+    input_tokens: int = 0
+    """Cache reads and writes included."""
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    """Reasoning included."""
+    reasoning_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return Usage(*(ours + theirs for ours, theirs in pairs))
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Failure(msgspec.Struct, frozen=True, omit_defaults=True):
+    kind: FailureKind
+    message: str
+    usage: Usage | None = None
+
+
+class Receipt(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the provider said about a call that it answered."""
+
+    model: str
+    stop: Stop = "complete"
+    usage: Usage | None = None
+    """All that was billed, compaction passes included. None when the provider did not say."""
+    context_tokens: int | None = None
+    """The size of the prompt that the answer was written from."""
+    reasoning_mode: str | None = None
+    """The provider's echo of which turns' reasoning it used."""
+    removed: list[str] | None = None
+    """The reason for each reasoning item withheld from the model. None when the provider does not report."""
+    simulated: bool = False
+
+
+class Exchange(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One attempt at a call. `sent` is relative to the last answered `act` call, reply included."""
+
+    purpose: Purpose
+    sent: list[Run] = []
+    received: list[Item] = []
+    receipt: Receipt | None = None
+    failure: Failure | None = None
+
+    @property
+    def usage(self) -> Usage | None:
+        outcome = self.receipt or self.failure
+        return outcome.usage if outcome else None
+
+
+def fingerprint(content: str | bytes) -> str:
+    data = content if isinstance(content, bytes) else content.encode(errors="replace")
+    return blake2b(data, digest_size=6).hexdigest()
+
+
+class MainLine:
+    """Follows a conversation, so that each request is stored as its difference from the one before."""
+
+    def __init__(self) -> None:
+        self.base: list[Item] = []
+
+    def compress(self, items: Sequence[Item]) -> list[Run]:
+        base = self.base
+        if items[: len(base)] == base:
+            return [Run(0, len(base), list(items[len(base) :]))]
+        positions = {item.fingerprint: index for index, item in enumerate(base)}
+        runs: list[Run] = []
+        start, end = 0, 0
+        added: list[Item] = []
+        for item in items:
+            if not added and end < len(base) and base[end].fingerprint == item.fingerprint:
+                end += 1
+            elif (position := positions.get(item.fingerprint, -1)) >= end:
+                runs.append(Run(start, end - start, added))
+                start, end, added = position, position + 1, []
+            else:
+                added.append(item)
+        return [*runs, Run(start, end - start, added)]
+
+    def expand(self, runs: Sequence[Run]) -> list[Item]:
+        items: list[Item] = []
+        for run in runs:
+            items += self.base[run.start : run.start + run.length]
+            items += run.added
+        return items
+
+    def follow(self, exchange: Exchange) -> None:
+        if exchange.purpose == "act" and exchange.receipt:
+            self.base = self.expand(exchange.sent) + exchange.received

@@ -1,0 +1,77 @@
+"""Whether each treatment really happened."""
+
+from collections.abc import Iterable, Mapping
+from typing import get_args
+
+from ablate.cards.card import Basis, Treatment, Verdict
+from ablate.cards.declaration import Declaration
+from ablate.cards.evidence import Evidence
+from ablate.cards.observed import ratio
+
+Judgement = tuple[Verdict, Basis]
+
+HISTORY_LOSS = "history:"
+"""Events with this prefix are times when the history policy could not do what it claims."""
+
+
+def judge(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> dict[Treatment, Judgement]:
+    if not evidence.calls:
+        nothing: Judgement = ("unverified", Basis(share=None, reason="no call was answered"))
+        return dict.fromkeys(get_args(Treatment), nothing)
+
+    def judgement(verdict: Verdict, calls: int, reason: str) -> Judgement:
+        return verdict, Basis(share=ratio(min(calls, evidence.calls), evidence.calls), reason=reason)
+
+    return {
+        "reasoning": judgement(*(_retain if declared.retains_reasoning else _discard)(evidence)),
+        "history": judgement(*_history(declared, evidence, events)),
+        "memory": judgement("confirmed", evidence.calls, "nothing but the conversation was sent"),
+    }
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict | None:
+    return min(verdicts, key=get_args(Verdict).index, default=None)
+
+
+def _discard(evidence: Evidence) -> tuple[Verdict, int, str]:
+    if evidence.carried:
+        return "degraded", evidence.carried, "earlier turns' reasoning was sent"
+    if not evidence.replies_with_reasoning:
+        return "confirmed", 0, "no earlier reasoning was sent, and the model returned none"
+    return "confirmed", evidence.could_carry, "no earlier reasoning was sent"
+
+
+def _retain(evidence: Evidence) -> tuple[Verdict, int, str]:
+    losses = ", ".join(evidence.items_dropped)
+    if not evidence.replies_with_reasoning:
+        return "inert", 0, "the model returned no reasoning"
+    if not evidence.could_carry:
+        return "inert", 0, "no earlier turn with reasoning was ever in view"
+    if not evidence.reached:
+        return "inert", 0, f"no earlier reasoning reached the model ({losses})"
+    if evidence.lossy:
+        return "degraded", evidence.lossy, f"some calls lost earlier reasoning ({losses})"
+    if evidence.confirmed < evidence.reached:
+        return (
+            "unverified",
+            evidence.carried,
+            "reasoning was sent back, but nothing shows that the model saw it",
+        )
+    return "confirmed", evidence.carried, "reasoning was sent back, and the provider's evidence agrees"
+
+
+def _history(
+    declared: Declaration, evidence: Evidence, events: Mapping[str, int]
+) -> tuple[Verdict, int, str]:
+    losses = {
+        name.removeprefix(HISTORY_LOSS): n for name, n in events.items() if name.startswith(HISTORY_LOSS)
+    }
+    if losses:
+        return "degraded", sum(losses.values()), f"the policy could not hold ({', '.join(losses)})"
+    if others := [cut.method for cut in evidence.cuts if cut.method != declared.cut_method]:
+        return "degraded", len(others), f"history was cut by {others[0]}, which was not declared"
+    if declared.cut_method is None:
+        return "confirmed", evidence.calls, "nothing was cut"
+    if not evidence.cuts:
+        return "inert", 0, "the window never filled"
+    return "confirmed", evidence.after_cut, f"{len(evidence.cuts):,} cuts by {declared.cut_method}"

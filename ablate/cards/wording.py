@@ -1,0 +1,94 @@
+"""A card as rows of plain text, shared by every format that shows one."""
+
+from ablate.cards.card import Card, Fields, Score
+
+SIMULATED = "Simulated model: this says nothing about any real one."
+FIELD_TITLES = {name: name.replace("_", " ").capitalize() for name in Fields.model_fields}
+
+
+def score_line(score: Score) -> str:
+    if score.mean is None:
+        return f"No score: {score.unscored:,} of {score.episodes:,} episodes are unfinished"
+    interval = "" if score.low is None else f" (95% interval {score.low:.1f} to {score.high:.1f})"
+    unscored = f", {score.unscored:,} of them unscored" if score.unscored else ""
+    baselines = "human" if score.baselines == "human" else "a solver's"
+    size = f"{_plural(score.games, 'game')}, {_plural(score.episodes, 'episode')}{unscored}"
+    return f"{score.metric.upper()} {score.mean:.1f}{interval}; {size}; against {baselines} baselines"
+
+
+def headlines(card: Card) -> list[str]:
+    """What must be said wherever the card is shown."""
+    lines = [SIMULATED] if card.simulated else []
+    if card.score:
+        lines.append(f"{score_line(card.score)}.")
+    if card.verdict not in (None, "confirmed"):
+        lines.append(f"This cell is {card.verdict}: its label may not describe what happened.")
+    if len(card.figures.models_answering) > 1:
+        lines.append("More than one model answered.")
+    if card.off_protocol:
+        lines.append(f"Off-protocol: {'; '.join(card.off_protocol)}.")
+    return lines
+
+
+def field_rows(card: Card) -> list[tuple[str, str, str]]:
+    """Each field's title, what was declared and what was observed."""
+    return [
+        (title, getattr(card.declared, name, "not declared"), getattr(card.observed, name))
+        for name, title in FIELD_TITLES.items()
+    ]
+
+
+def verdict_rows(card: Card) -> list[tuple[str, str, str, str]]:
+    """Each treatment, its verdict, the share of calls affected and the reason."""
+    return [
+        (treatment.capitalize(), verdict, _percent(card.basis[treatment].share), card.basis[treatment].reason)
+        for treatment, verdict in card.verdicts.items()
+    ]
+
+
+def figure_rows(card: Card) -> list[tuple[str, str]]:
+    figures = card.figures
+    cuts = [
+        f"{cuts.count:,} by {method}, from {cuts.tokens_before:,} to {cuts.tokens_after:,} tokens (medians)"
+        for method, cuts in figures.cuts.items()
+    ]
+    items = f"{figures.reasoning_items_sent:,} sent, {figures.reasoning_items_confirmed:,} confirmed"
+    return [
+        ("Calls", f"{figures.calls:,}"),
+        ("Mean turns in view", _decimal(figures.mean_turns_in_view)),
+        ("Largest context", f"{figures.largest_context_tokens:,} tokens"),
+        ("Calls carrying earlier reasoning", _percent(figures.share_carrying_reasoning)),
+        ("Earlier reasoning items", items),
+        ("Earlier reasoning items left out", _counts(figures.reasoning_items_dropped)),
+        ("Reasoning mode echoed", _counts(figures.reasoning_modes_echoed)),
+        ("Mean visible reply", f"{_decimal(figures.mean_visible_reply_tokens)} tokens"),
+        ("Replies cut off", f"{figures.replies_cut_off:,}"),
+        ("Cuts", "; ".join(cuts) or "none"),
+        ("Answered by", _counts(figures.models_answering)),
+        ("Cache hit rate", _percent(figures.cache_hit_rate)),
+        ("Events", _counts(card.events)),
+    ]
+
+
+def setting_rows(card: Card) -> list[tuple[str, str]]:
+    settings = card.provenance.get("settings", {})
+    return [(key.removesuffix("._target_"), str(value)) for key, value in settings.items()]
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _percent(share: float | None) -> str:
+    if share is None:
+        return "n/a"
+    # Rounding must not hide a loss, or turn most into all.
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _decimal(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:,.1f}"
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.items()) or "none"

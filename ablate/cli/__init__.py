@@ -1,0 +1,27 @@
+"""The `ablate` command. Each command imports what it needs when it runs, so that --help is instant."""
+
+import sys
+
+import typer
+
+from ablate.cli import card, run, serve
+from ablate.errors import UsageError
+
+app = typer.Typer(
+    help="How much of an agent's score is the model, and how much is the memory policy around it?",
+    epilog="Example: ablate run",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    # Tracebacks with local variables could show keys and reasoning.
+    pretty_exceptions_enable=False,
+)
+for command in (run.run, card.card, serve.serve):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except UsageError as error:
+        print(f"ablate: {error}", file=sys.stderr)
+        sys.exit(2)

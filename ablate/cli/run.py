@@ -1,0 +1,29 @@
+import typer
+
+from ablate.cli.arguments import Overrides
+
+
+def run(overrides: Overrides = None) -> None:
+    """Play every cell on every game and seed, or continue doing so.
+
+    With no overrides this is the 2x2 on the bundled games and a simulated model: no key and no cost.
+
+    \b
+    Examples:
+      ablate run
+      ablate run history=truncate,compact,full seeds=5
+      ablate run model=openai model.name=gpt-5.6-sol suite=arc_public limits.usd=500
+    """
+    from rich.console import Console
+
+    from ablate.experiment import run_experiment
+    from ablate.reporting.live import LiveDisplay
+
+    console = Console(highlight=False, markup=False, emoji=False)
+    with LiveDisplay(console) as display:
+        results = run_experiment(overrides or [], display)
+
+    from ablate.reporting.closing import print_results
+
+    print_results(console, results)
+    raise typer.Exit(1 if results.unscored else 0)

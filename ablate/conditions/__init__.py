@@ -1,0 +1,1 @@
+"""The arms: what is carried from one turn to the next."""

@@ -1,0 +1,1 @@
+"""History policies: what happens to earlier turns as the window fills."""

@@ -1,0 +1,40 @@
+"""Truncation, plus a summary by the same model."""
+
+from dataclasses import replace
+
+from ablate.conditions.history.protocol import Claim, Context, Cut, newest_turns
+from ablate.conditions.history.truncate import Truncate
+from ablate.episode.records import Ending, EpisodeStoppedError
+
+_ATTEMPTS = 3
+_REQUEST = (
+    "Take no action and call no tool in this reply. The oldest turns of this conversation are about to be "
+    "removed, along with any earlier summary. Summarise what you will need in order to carry on without them: "
+    "what you have established, what you have tried and what came of it, what you still doubt, and what you "
+    "mean to do next. Stay under {words} words."
+)
+# A word of notes about coordinates can take three tokens, and a summary should fill at most a tenth.
+_WINDOW_TOKENS_PER_WORD = 30
+_MOST_WORDS = 2000
+
+
+class Compact(Truncate):
+    @property
+    def claim(self) -> Claim:
+        fallback = f"a failed summary is asked for {_ATTEMPTS} times, and then the episode ends"
+        return replace(super().claim, method="summary", fallback=fallback)
+
+    async def fit(self, context: Context) -> Cut | None:
+        if not context.is_full:
+            return None
+        request = _REQUEST.format(words=min(_MOST_WORDS, context.window // _WINDOW_TOKENS_PER_WORD))
+        for _ in range(_ATTEMPTS):
+            if summary := await context.summarise(request):
+                break
+        else:
+            raise EpisodeStoppedError(Ending.COMPACTION_FAILED, f"No usable summary in {_ATTEMPTS} attempts.")
+        # The new summary replaces the old, which therefore takes no turn's place in the tail.
+        turns = [tuple(message for message in turn if message.kind != "summary") for turn in context.turns]
+        tail = newest_turns(context, turns, self.keep * context.window)
+        fitting = newest_turns(context, tail, context.trigger - context.size([summary]))
+        return Cut(fitting, summary, "ok" if len(fitting) == len(tail) else "summary_shortened_tail")

@@ -1,0 +1,77 @@
+"""The contract between an episode and its history policy."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ablate.episode.transcript import Message, Turn
+
+Method = Literal["truncation", "summary", "native"]
+
+
+class Context(Protocol):
+    """The conversation just before a call. Sizes are in the provider's tokens."""
+
+    @property
+    def turns(self) -> Sequence[Turn]:
+        """The finished turns, oldest first. The system prompt and the open turn are not the policy's to cut."""
+
+    @property
+    def window(self) -> int: ...
+
+    @property
+    def trigger(self) -> int:
+        """The largest request that still leaves room to ask for a summary."""
+
+    @property
+    def reserved(self) -> int:
+        """What the system prompt and the open turn take."""
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the next request would pass the trigger."""
+
+    def size(self, messages: Iterable[Message]) -> int: ...
+
+    async def summarise(self, prompt: str) -> Message | None:
+        """The same model's answer to `prompt`, asked after the finished turns. None if it gave none."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    turns: Sequence[Turn]
+    """The finished turns from now on."""
+    summary: Message | None = None
+    """Goes between them and the open turn."""
+    outcome: str = "ok"
+    """Anything else marks the cell's history as degraded, with this as the reason."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a policy says it does. The card sets it beside what was observed."""
+
+    method: Method | None
+    """None for a policy that never cuts, to which the window does not apply."""
+    trigger: str
+    tail: str
+    fallback: str = "none"
+
+
+class HistoryPolicy(Protocol):
+    """Built anew for each episode. It must depend on nothing but the context, or a resume will not match."""
+
+    @property
+    def claim(self) -> Claim: ...
+
+    async def fit(self, context: Context) -> Cut | None:
+        """Called before every call. None leaves the history as it is."""
+
+
+def newest_turns(context: Context, turns: Sequence[Turn], limit: float) -> Sequence[Turn]:
+    """As many of the last turns as keep the whole request within `limit` and the trigger."""
+    room = min(limit, context.trigger) - context.reserved
+    start = len(turns)
+    while start and (room := room - context.size(turns[start - 1])) >= 0:
+        start -= 1
+    return turns[start:]

@@ -1,0 +1,138 @@
+"""Expands an experiment and its overrides into cells."""
+
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ablate.config.library import GROUPS, Library
+from ablate.config.overrides import parse_overrides
+from ablate.config.specs import (
+    Cell,
+    Design,
+    Preset,
+    RunSpec,
+    Settings,
+    changes_play,
+    flatten_keys,
+    short_hash,
+)
+from ablate.config.tree import assign, to_specs, validated
+from ablate.errors import UsageError, unknown
+
+_DEFAULT_CHOICES = {"experiment": "two_by_two", "model": "sim", "suite": "probes"}
+_MOST_CELLS = 512
+
+
+def load_design(overrides: Sequence[str], user_folder: Path | None = None) -> Design:
+    """`user_folder`, by default the working directory, may hold conf/, conditions/ and tasks/ of its own."""
+    given = parse_overrides(overrides)
+    grid = _Grid(Library(user_folder or Path.cwd()), given)
+    cells = tuple(grid.cell(arms) for arms in grid.combinations())
+    base, run = grid.specs({})
+    grid.check_keys()
+    if len({cell.label.lower() for cell in cells}) < len(cells):
+        raise UsageError("Two arms of one factor have the same name. Name each arm once.")
+    # Without the arms, so that adding one continues the experiment.
+    fixed = base.treatment | grid.sub_keys_outside(base)
+    subject = "models" if {"model", "model.name"} & set(grid.factors) else base.model.name.split("/")[-1]
+    default_name = _slug(
+        [grid.experiment, subject, run.suite.name, short_hash([fixed, sorted(grid.factors)])[:8]]
+    )
+    return Design(
+        name=run.name or default_name,
+        factors={key: tuple(map(_arm_name, arms)) for key, arms in grid.factors.items()},
+        cells=cells,
+        fixed=fixed,
+        run=run,
+        overrides=tuple(overrides),
+    )
+
+
+class _Grid:
+    def __init__(self, library: Library, given: Mapping[str, list[Any]]) -> None:
+        self._library = library
+        self._given = given
+        self._used: set[str] = set()
+        self._known: set[str] = set(GROUPS)
+        self.experiment = str(given.get("experiment", [_DEFAULT_CHOICES["experiment"]])[0])
+        preset = self._preset("experiment", self.experiment)
+        self._defaults = flatten_keys(preset.set)
+        self._explicit = {key: values[0] for key, values in given.items() if len(values) == 1}
+        swept = preset.sweep | {key: values for key, values in given.items() if len(values) > 1}
+        self.factors = {key: arms for key, arms in swept.items() if key not in self._explicit}
+
+    def combinations(self) -> Iterable[dict[str, Any]]:
+        if (count := math.prod(map(len, self.factors.values()))) > _MOST_CELLS:
+            raise UsageError(f"That is {count:,} cells, and the limit is {_MOST_CELLS}. Sweep fewer arms.")
+        self.specs({})
+        for key, arms in self.factors.items():
+            if not changes_play(key) and key in self._known:
+                raise _not_a_factor(key, arms)
+        return (
+            dict(zip(self.factors, arms, strict=True)) for arms in itertools.product(*self.factors.values())
+        )
+
+    def cell(self, arms: Mapping[str, Any]) -> Cell:
+        names = {key: _arm_name(arm) for key, arm in arms.items()}
+        return Cell(label=_slug(names.values()) or "all", arms=names, settings=self.specs(arms)[0])
+
+    def specs(self, arms: Mapping[str, Any]) -> tuple[Settings, RunSpec]:
+        values = self._defaults | self._explicit | dict(arms)
+        if not arms:
+            # A setting with no default can be given only as a sweep.
+            values = {key: self.factors[key][0] for key in self.factors if key == "model.name"} | values
+        choices = _DEFAULT_CHOICES | {key: _arm_name(value) for key, value in values.items() if key in GROUPS}
+        tree = self._library.compose(choices)
+        self._known |= {key for key in flatten_keys(tree) if not key.startswith("experiment.")}
+        self._used |= {key for key, value in values.items() if key in GROUPS or assign(tree, key, value)}
+        if misspelt := [
+            key for key in values if key not in self._used and not self._may_apply_elsewhere(key)
+        ]:
+            raise unknown("key", misspelt[0], self._known)
+        return to_specs(tree, choices)
+
+    def check_keys(self) -> None:
+        for key in [*self._given, *self.factors]:
+            if key not in self._used:
+                raise unknown("key", key, self._known)
+
+    def sub_keys_outside(self, base: Settings) -> dict[str, Any]:
+        """Fixed settings that only some arms have."""
+        return {
+            key: value
+            for key, value in self._explicit.items()
+            if self._may_apply_elsewhere(key)
+            and changes_play(key)
+            and key not in base.treatment
+            and value is not None
+        }
+
+    def _may_apply_elsewhere(self, key: str) -> bool:
+        group, dot, _ = key.partition(".")
+        return bool(dot) and group in GROUPS and (group in self.factors or key not in self._given)
+
+    def _preset(self, group: str, option: str) -> Preset:
+        tree = self._library.compose(_DEFAULT_CHOICES | {group: option})
+        return validated(Preset, tree[group], f"{group} {option}: ")
+
+
+def _not_a_factor(key: str, arms: Sequence[Any]) -> UsageError:
+    if key == "seeds":
+        return UsageError(f"seeds is a count, not a list. Write seeds={len(arms)}.")
+    if key == "suite.games":
+        return UsageError(
+            f"suite.games is a list, not a sweep. Write 'suite.games=[{','.join(map(str, arms))}]'."
+        )
+    return UsageError(f"{key} cannot be swept, because it is not a setting of play. Write {key}={arms[0]}.")
+
+
+def _arm_name(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _slug(words: Iterable[str]) -> str:
+    return "-".join(re.sub(r"[^\w.+]+", "_", word, flags=re.ASCII).strip(".")[:60] for word in words)

@@ -1,0 +1,89 @@
+"""The YAML files that Hydra composes: the bundled ones, and those in the user's own folder."""
+
+import copy
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from ablate.errors import UsageError, one_line, unknown
+from ablate.paths import DATA_ROOT
+
+GROUPS = {
+    "experiment": "conf",
+    "model": "conf",
+    "suite": "tasks",
+    "reasoning": "conditions",
+    "history": "conditions",
+}
+"""Each config group, and the top-level folder that holds it."""
+
+_LARGEST_FILE = 2**20
+
+
+class Library:
+    def __init__(self, user_folder: Path) -> None:
+        self._roots = list(dict.fromkeys([DATA_ROOT.resolve(), user_folder.resolve()]))
+        self._composed: dict[frozenset[tuple[str, str]], dict[str, Any]] = {}
+        # Last, so that a user's `_target_` is found but their files cannot shadow an installed package.
+        if str(self._roots[-1]) not in sys.path:
+            sys.path.append(str(self._roots[-1]))
+
+    def options(self, group: str) -> list[str]:
+        files = (file for folder in self._folders(group) for file in folder.glob("*.yaml"))
+        return sorted({file.stem for file in files if not file.name.startswith(("_", "."))})
+
+    def compose(self, choices: Mapping[str, str]) -> dict[str, Any]:
+        """The config tree for one option of each group, with interpolations still unresolved."""
+        key = frozenset(choices.items())
+        if key not in self._composed:
+            for group, option in choices.items():
+                self._check(group, option)
+            self._composed[key] = self._compose(choices)
+        return copy.deepcopy(self._composed[key])
+
+    def _folders(self, group: str) -> list[Path]:
+        return [root / GROUPS[group] / group for root in self._roots]
+
+    def _check(self, group: str, option: str) -> None:
+        if option not in self.options(group):
+            if misnamed := [
+                f for folder in self._folders(group) if (f := folder / f"{option}.yml").is_file()
+            ]:
+                raise UsageError(f"Hydra reads only .yaml files. Rename {misnamed[0]}.")
+            raise unknown(group, option, self.options(group))
+        files = [file for folder in self._folders(group) if (file := folder / f"{option}.yaml").is_file()]
+        if len(files) > 1:
+            raise UsageError(f"{files[-1]} has the name of a bundled {group}. Give it a name of its own.")
+        if files[0].stat().st_size > _LARGEST_FILE:
+            raise UsageError(f"{files[0]} is larger than 1 MiB, the limit for a config file.")
+
+    def _compose(self, choices: Mapping[str, str]) -> dict[str, Any]:
+        folders = [root / top for root in self._roots for top in ("conf", "conditions", "tasks")][1:]
+        search_path = ",".join(_quoted(f"file://{folder}") for folder in folders if folder.is_dir())
+        overrides = [f"{group}={_quoted(option)}" for group, option in choices.items()]
+        try:
+            with initialize_config_dir(str(DATA_ROOT / "conf"), version_base="1.3"):
+                config = compose("config", [*overrides, f"hydra.searchpath=[{search_path}]"])
+        except (
+            HydraException,
+            OmegaConfBaseException,
+            yaml.YAMLError,
+            ValueError,
+            OSError,
+            RecursionError,
+        ) as error:
+            chosen = " ".join(f"{group}={option}" for group, option in choices.items())
+            raise UsageError(f"A config file for {chosen} cannot be read: {one_line(error)}") from None
+        tree: Any = OmegaConf.to_container(config)
+        return dict(tree)
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "\\'") + "'"

@@ -1,0 +1,149 @@
+"""An episode's append-only journal, and the replay that resumes from it.
+
+A resumed episode runs the ordinary loop from the start. While records remain, each call and event is
+taken from the journal instead of happening, so every policy rebuilds its own state without knowing.
+"""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from ablate.episode.records import (
+    JOURNAL_VERSION,
+    Call,
+    End,
+    Ending,
+    EpisodeStoppedError,
+    Record,
+    Sending,
+    Start,
+)
+from ablate.episode.transcript import Part
+from ablate.errors import UsageError
+
+
+class _Private(msgspec.Struct, array_like=True):
+    reply: int
+    parts: tuple[Part, ...]
+
+
+def _read_lines[Line](path: Path, decoder: msgspec.json.Decoder[Line]) -> Iterator[Line]:
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if not line.endswith(b"\n"):
+                return  # Torn by a crash, so what it describes was never acted on.
+            try:
+                yield decoder.decode(line)
+            except msgspec.DecodeError as error:
+                raise UsageError(
+                    f"{path} is damaged at line {number} ({error}). Restore it, or move it away to play it again."
+                ) from None
+
+
+_RECORD: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+_PRIVATE = msgspec.json.Decoder(_Private)
+
+
+def read_journal(path: Path) -> Iterator[Record]:
+    """Every whole record. A journal that does not exist is empty."""
+    for record in _read_lines(path, _RECORD):
+        if isinstance(record, Start) and record.version > JOURNAL_VERSION:
+            raise UsageError(f"{path} has journal format {record.version}. Upgrade ablate to read it.")
+        yield record
+
+
+def _append(path: Path, line: msgspec.Struct, mode: int, durable: bool) -> None:
+    # Opened per line, so that a thousand episodes in flight hold no descriptors.
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(msgspec.json.encode(line) + b"\n")
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _drop_torn_line(path: Path) -> None:
+    if path.exists():
+        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+
+
+def _shapes_play(record: Record) -> bool:
+    if isinstance(record, Call):
+        return record.failure is None or record.failure.kind in ("overflow", "bad_blob")
+    return not isinstance(record, Start | Sending | End)
+
+
+class Journal:
+    def __init__(self, path: Path, start: Start, durable: bool = False) -> None:
+        """Opens `path`, to continue it if it exists. `durable` syncs each reply to disk, for paid calls."""
+        self._path = path
+        self._private_path = path.with_suffix(".private")
+        self._durable = durable
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _drop_torn_line(path)
+        _drop_torn_line(self._private_path)
+        earlier = list(read_journal(path))
+        self._pending = deque(filter(_shapes_play, earlier))
+        # A reply that was stored just before a crash is stored again when it is asked again.
+        self._replies = {line.reply: line.parts for line in _read_lines(self._private_path, _PRIVATE)}
+        self._reply_count = 0
+        played = max((record.clock for record in earlier if isinstance(record, Call | End)), default=0.0)
+        self._origin = time.monotonic() - played
+        if not earlier:
+            self.append(start)
+
+    @property
+    def clock(self) -> float:
+        return round(time.monotonic() - self._origin, 3)
+
+    def append(self, record: Record) -> None:
+        _append(self._path, record, 0o666, self._durable and isinstance(record, Call))
+
+    def append_reply(self, call: Call, parts: Sequence[Part]) -> None:
+        """Journals a call. Its reply, reasoning and all, goes to the owner-only file."""
+        _append(self._private_path, _Private(self._reply_count, tuple(parts)), 0o600, self._durable)
+        self._reply_count += 1
+        self.append(call)
+
+    def recall[Kind: Record](self, kind: type[Kind]) -> Kind | None:
+        """The next record of the play so far, or None once the replay has caught up."""
+        if not self._pending:
+            return None
+        record = self._pending.popleft()
+        if not isinstance(record, kind):
+            raise diverged(f"it holds a {type(record).__name__} where a {kind.__name__} is due")
+        return record
+
+    def recall_reply(self) -> tuple[Part, ...]:
+        if self._reply_count not in self._replies:
+            raise diverged(f"{self._private_path.name}, which holds its replies, is missing or incomplete")
+        self._reply_count += 1
+        return self._replies.pop(self._reply_count - 1)
+
+    def record[Kind: Record](self, record: Kind) -> Kind:
+        """Appends `record`, unless the replay already holds its counterpart. Returns the one that stands."""
+        if (earlier := self.recall(type(record))) is not None:
+            return earlier
+        self.append(record)
+        return record
+
+    def end(self, ending: Ending, detail: str = "") -> None:
+        self.append(End(ending, self.clock, detail))
+        if ending.scored:
+            forget_private(self._path)
+
+
+def forget_private(journal: Path) -> None:
+    journal.with_suffix(".private").unlink(missing_ok=True)
+
+
+def diverged(how: str) -> EpisodeStoppedError:
+    return EpisodeStoppedError(
+        Ending.TASK_ERROR,
+        f"The journal cannot be resumed: {how}. Restore what changed, or move the journal away to play it again.",
+    )

@@ -1,0 +1,112 @@
+"""The journal's lines. A change here that old journals cannot satisfy needs a new version and a migration."""
+
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from ablate.cards.traffic import Exchange
+from ablate.episode.transcript import ToolCall
+from ablate.tasks.protocol import Game, Step
+
+JOURNAL_VERSION = 1
+
+
+class Ending(StrEnum):
+    WON = "won"
+    ACTION_BUDGET = "action_budget"
+    NO_ACTION = "no_action"
+    REFUSED = "refused"
+    OVERFLOW = "overflow"
+    COMPACTION_FAILED = "compaction_failed"
+    PROVIDER_ERROR = "provider_error"
+    TASK_ERROR = "task_error"
+    SPEND_CAP = "spend_cap"
+    INTERRUPTED = "interrupted"
+
+    @property
+    def scored(self) -> bool:
+        """Whether the model or the condition caused it. The others are resumable and have no score."""
+        return self not in {Ending.PROVIDER_ERROR, Ending.TASK_ERROR, Ending.SPEND_CAP, Ending.INTERRUPTED}
+
+
+class EpisodeStoppedError(Exception):
+    """Ends an episode from inside a turn."""
+
+    def __init__(self, ending: Ending, detail: str) -> None:
+        super().__init__(ending, detail)
+        self.ending = ending
+        self.detail = detail
+
+
+class Cost(msgspec.Struct, frozen=True, array_like=True):
+    tokens: int = 0
+    usd: float | None = 0.0
+    """None when the price is unknown."""
+
+    def __add__(self, other: "Cost") -> "Cost":
+        unknown = self.usd is None or other.usd is None
+        return Cost(self.tokens + other.tokens, None if unknown else (self.usd or 0) + (other.usd or 0))
+
+    def __sub__(self, other: "Cost") -> "Cost":
+        return self + Cost(-other.tokens, other.usd and -other.usd)
+
+
+class Start(msgspec.Struct, frozen=True, tag="start"):
+    version: int
+    settings: dict[str, Any]
+    game: Game
+    seed: int
+    started: float
+    """Seconds since the epoch."""
+
+
+class Sending(msgspec.Struct, frozen=True, tag="sending"):
+    """Written before a call leaves. If no Call follows, the process died and the call may have been billed."""
+
+    worst: Cost
+
+
+class Call(Exchange, frozen=True, tag="call"):
+    turn: int
+    clock: float
+    """Seconds of play so far, over all starts."""
+    cost: Cost
+    unmetered: bool = False
+    """It may have been billed but no usage arrived, so `cost` is its worst case."""
+    size: int = 0
+    """Our own figure for the prompt's tokens, before it was sent."""
+    text: str = ""
+    tool_calls: list[ToolCall] = []
+
+
+class HistoryCut(msgspec.Struct, frozen=True, tag="cut"):
+    turn: int
+    method: str
+    """`truncation`, `summary` or `native`."""
+    trigger: str
+    """`window`, `policy` (with room to spare) or `provider_overflow`."""
+    outcome: str
+    """`ok`, or what went otherwise than the policy intends."""
+    tokens_before: int
+    tokens_after: int
+    turns_before: int
+    turns_after: int
+    cost: Cost
+
+
+class Event(msgspec.Struct, frozen=True, omit_defaults=True, tag="event"):
+    turn: int
+    name: str
+    detail: str = ""
+
+
+class End(msgspec.Struct, frozen=True, omit_defaults=True, tag="end"):
+    """An unscored End is followed by more records once the episode is resumed."""
+
+    ending: Ending
+    clock: float
+    detail: str = ""
+
+
+Record = Start | Step | Sending | Call | HistoryCut | Event | End

@@ -1,0 +1,64 @@
+"""How many tokens a request holds, in the provider's own measure."""
+
+from collections.abc import Iterable, Sequence
+
+from ablate.cards.traffic import Usage
+from ablate.config.specs import ModelSpec
+from ablate.episode.transcript import Compaction, Kind, Message, Part, Reasoning, Text, ToolCall, ToolResult
+from ablate.models.tokens import counter
+
+_TOKENS_PER_PART = 4
+_BLOB_BYTES_PER_TOKEN = 5
+_SUMMARY_REQUEST_TOKENS = 1000
+
+
+def trigger(window: int) -> int:
+    """The size past which history is cut. It leaves room for the summary request, and for our estimate's error."""
+    return window - _SUMMARY_REQUEST_TOKENS - window // 100
+
+
+class Sizer:
+    """Scales our estimates so that they add up to the provider's figure for the last request."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self._count = counter(spec.encoding)
+        self._figure_includes_reasoning = spec.counts_replayed_reasoning
+        self._measured: frozenset[Message] = frozenset()
+        self._ratio = 1.0
+
+    def message(self, kind: Kind, parts: Sequence[Part], turn: int, usage: Usage | None = None) -> Message:
+        tokens = sum(self._estimate(part) for part in parts if not isinstance(part, Reasoning))
+        reasoning = [part for part in parts if isinstance(part, Reasoning)]
+        if not reasoning:
+            reasoning_tokens = 0
+        elif usage is None:
+            reasoning_tokens = sum(map(self._estimate, reasoning))
+        else:
+            # Some servers do not say how much of the output was reasoning.
+            thought = usage.reasoning_tokens or max(0, usage.output_tokens - tokens)
+            reasoning_tokens = thought + _TOKENS_PER_PART * len(reasoning)
+        return Message(kind, tuple(parts), tokens, turn, reasoning_tokens)
+
+    def size(self, messages: Iterable[Message]) -> int:
+        ratio, measured = self._ratio, self._measured
+        # What the provider has not counted yet is never scaled down.
+        unseen = max(ratio, 1.0)
+        return round(
+            sum(m.tokens * (ratio if m in measured else unseen) + m.reasoning_tokens for m in messages)
+        )
+
+    def calibrate(self, sent: Sequence[Message], reported: int) -> None:
+        reasoning = (
+            sum(message.reasoning_tokens for message in sent) if self._figure_includes_reasoning else 0
+        )
+        self._ratio = max(0.05, (reported - reasoning) / sum(message.tokens for message in sent))
+        self._measured = frozenset(sent)
+
+    def _estimate(self, part: Part) -> int:
+        match part:
+            case Text() | ToolResult():
+                return self._count(part.text) + _TOKENS_PER_PART
+            case ToolCall():
+                return self._count(part.arguments) + _TOKENS_PER_PART
+            case Reasoning() | Compaction():
+                return len(str(part.wire)) // _BLOB_BYTES_PER_TOKEN

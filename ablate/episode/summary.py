@@ -1,0 +1,102 @@
+"""What a journal adds up to."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ablate.cards.evidence import Evidence, Observer
+from ablate.cards.traffic import Usage
+from ablate.cards.verdicts import HISTORY_LOSS
+from ablate.episode.journal import read_journal
+from ablate.episode.records import Call, Cost, End, Ending, Event, HistoryCut, Record, Sending, Start
+from ablate.tasks.protocol import Step
+
+
+@dataclass
+class Summary:
+    ending: Ending = Ending.INTERRUPTED
+    """Also for an episode that has not started, or whose process died."""
+    detail: str = ""
+    started: float | None = None
+    seconds: float = 0.0
+    score: float = 0.0
+    """So far. It counts only if the ending is scored."""
+    levels: int = 0
+    actions: int = 0
+    calls: int = 0
+    """Answered calls of every purpose."""
+    retries: int = 0
+    """Attempts that failed or gave nothing usable."""
+    usage: Usage = field(default_factory=Usage)
+    metered: Cost = field(default_factory=Cost)
+    unmetered_calls: int = 0
+    unmetered: Cost = field(default_factory=Cost)
+    """The worst case of the calls that may have been billed although no usage arrived."""
+    context: list[tuple[int, int]] = field(default_factory=list)
+    """The turn and the prompt's tokens, for each call on the main line."""
+    cuts: list[HistoryCut] = field(default_factory=list)
+    events: Counter[str] = field(default_factory=Counter)
+    evidence: Evidence = field(default_factory=Evidence)
+
+    @property
+    def charged(self) -> Cost:
+        """What counts against the cap: never less than the bill."""
+        return self.metered + self.unmetered
+
+
+def summarise(journal: Path) -> Summary:
+    summary, observer = Summary(), Observer()
+    in_flight: Sending | None = None
+    for record in read_journal(journal):
+        if in_flight and not isinstance(record, Call):
+            _add_unmetered(summary, in_flight.worst)
+        in_flight = record if isinstance(record, Sending) else None
+        if isinstance(record, Call):
+            observer.see(record)
+        _add(summary, record)
+    if in_flight:
+        _add_unmetered(summary, in_flight.worst)
+    if summary.ending is Ending.COMPACTION_FAILED:
+        summary.events[HISTORY_LOSS + Ending.COMPACTION_FAILED] += 1
+    if summary.started:
+        summary.evidence = observer.finish()
+    return summary
+
+
+def _add(summary: Summary, record: Record) -> None:
+    summary.ending, summary.detail = Ending.INTERRUPTED, ""
+    match record:
+        case Start():
+            summary.started = record.started
+        case Step():
+            summary.actions += record.action is not None
+            summary.levels, summary.score = record.levels, record.score
+        case Call():
+            _add_call(summary, record)
+        case HistoryCut():
+            summary.cuts.append(record)
+            if record.outcome != "ok":
+                summary.events[HISTORY_LOSS + record.outcome] += 1
+        case Event():
+            summary.events[record.name] += 1
+            summary.retries += record.name in ("no_action", "summary_failed")
+        case End():
+            summary.ending, summary.detail, summary.seconds = record.ending, record.detail, record.clock
+
+
+def _add_call(summary: Summary, call: Call) -> None:
+    summary.seconds = call.clock
+    summary.calls += call.receipt is not None
+    summary.retries += call.failure is not None
+    if usage := call.usage:
+        summary.usage += usage
+        summary.metered += call.cost
+    elif call.unmetered:
+        _add_unmetered(summary, call.cost)
+    if call.receipt and call.purpose == "act":
+        summary.context.append((call.turn, call.receipt.context_tokens or call.size))
+
+
+def _add_unmetered(summary: Summary, worst: Cost) -> None:
+    summary.unmetered_calls += 1
+    summary.unmetered += worst

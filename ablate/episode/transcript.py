@@ -1,0 +1,89 @@
+"""The conversation, in types that no wire format shows through.
+
+A part's `wire` is the provider's own item. Only the adapter that received it looks inside.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import msgspec
+
+Wire = dict[str, Any]
+
+
+class Text(msgspec.Struct, frozen=True, omit_defaults=True, tag="text"):
+    text: str
+    wire: Wire | None = None
+
+
+class Reasoning(msgspec.Struct, frozen=True, tag="reasoning"):
+    """Private: it goes back to the provider and into the resume file, and nowhere else."""
+
+    wire: Wire
+
+
+class Compaction(msgspec.Struct, frozen=True, tag="compaction"):
+    """A provider's own summary of everything before it. Private, because it can hold reasoning."""
+
+    wire: Wire
+
+
+class ToolCall(msgspec.Struct, frozen=True, omit_defaults=True, tag="tool_call"):
+    call_id: str
+    name: str
+    arguments: str
+    """JSON, as the model wrote it."""
+    wire: Wire | None = None
+
+
+class ToolResult(msgspec.Struct, frozen=True, tag="tool_result"):
+    call_id: str
+    text: str
+
+
+Part = Text | Reasoning | Compaction | ToolCall | ToolResult
+Kind = Literal["system", "observation", "reply", "tool_results", "summary", "memory", "notice"]
+"""`summary`, `memory` and `notice` are the harness's own words, sent in the user's role."""
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    """Compared by identity, so that its encoded form can be cached for as long as it is in view."""
+
+    kind: Kind
+    parts: tuple[Part, ...]
+    tokens: int
+    """Our estimate, without reasoning."""
+    turn: int
+    reasoning_tokens: int = 0
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+    def has(self, kind: type[Part]) -> bool:
+        return any(isinstance(part, kind) for part in self.parts)
+
+    def without_reasoning(self) -> "Message":
+        if not self.has(Reasoning):
+            return self
+        visible = tuple(part for part in self.parts if not isinstance(part, Reasoning))
+        return replace(self, parts=visible, reasoning_tokens=0)
+
+
+Turn = tuple[Message, ...]
+"""An observation and everything up to the action. Turns leave the context whole, so a tool call is
+never parted from its result or its reasoning."""
+
+
+def flatten(turns: Iterable[Turn]) -> list[Message]:
+    return [message for turn in turns for message in turn]
+
+
+def without_reasoning(turn: Turn) -> Turn:
+    return tuple(message.without_reasoning() for message in turn)

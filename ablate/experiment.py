@@ -1,0 +1,36 @@
+"""A whole experiment, from overrides to results."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dotenv import load_dotenv
+
+from ablate.config.grid import load_design
+from ablate.runner.prepare import check_access, prepare
+from ablate.runner.progress import Watcher
+from ablate.runner.run import run_session
+from ablate.runner.session import open_session
+
+if TYPE_CHECKING:
+    from ablate.reporting.results import Results
+
+
+def run_experiment(overrides: Sequence[str], watcher: Watcher | None = None) -> "Results":
+    watcher = watcher or Watcher()
+    load_dotenv(Path.cwd() / ".env", encoding="utf-8-sig")
+    design = load_design(overrides)
+    check_access(design)
+    with open_session(prepare(design)) as session:
+        watcher.started(session.manifest, session.progress)
+        asyncio.run(run_session(session, watcher.update))
+        watcher.finished(session.progress)
+
+        # Only now, so that pandas and MLflow do not delay the first call.
+        from ablate.reporting.results import Results
+        from ablate.reporting.tables import write_tables
+
+        results = Results(design.folder)
+        write_tables(results)
+    return results

@@ -1,0 +1,81 @@
+"""The contract between an episode and a wire protocol."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+from ablate.cards.traffic import FailureKind, Item, ItemKind, Receipt, Usage
+from ablate.episode.transcript import Message, Part, Wire
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    use_earlier_reasoning: bool
+    cache_key: str
+    seed: int
+
+
+class Reply(NamedTuple):
+    parts: tuple[Part, ...]
+    receipt: Receipt
+
+
+class Content(NamedTuple):
+    """One thing that a wire item shows the model."""
+
+    kind: ItemKind
+    content: str
+
+
+class Encoded(NamedTuple):
+    """A message made ready once, for every request that will carry it."""
+
+    json: list[msgspec.Raw]
+    items: list[Item]
+
+
+class CallError(Exception):
+    def __init__(
+        self, kind: FailureKind, message: str, *, maybe_billed: bool = False, retry_after: float = 0.0
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.message = message
+        self.maybe_billed = maybe_billed
+        self.retry_after = retry_after
+        self.usage: Usage | None = None
+
+
+class Adapter(Protocol):
+    """Shared by every episode on one model."""
+
+    def encode(self, message: Message) -> list[Wire]:
+        """The message as it goes over the wire."""
+
+    @staticmethod
+    def describe(item: Wire) -> list[Content]:
+        """What a wire item holds. Cards are built from this, not from what we meant to send."""
+
+    def body(self, request: Request, encoded: Sequence[Encoded]) -> Wire:
+        """The request body around the request's messages, which come already encoded."""
+
+    async def send(self, request: Request, body: bytes) -> Reply:
+        """One attempt. Raises CallError."""
+
+    async def close(self) -> None: ...
+
+
+def merged(body: Wire, extra: Wire) -> Wire:
+    """`body` with a user's own request settings laid over it. A None removes a key."""
+    result = dict(body)
+    for key, value in extra.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict) and isinstance(body.get(key), dict):
+            result[key] = merged(body[key], value)
+        else:
+            result[key] = value
+    return result

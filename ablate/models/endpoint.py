@@ -1,0 +1,49 @@
+"""One model as all episodes share it: its adapter, and how long to leave it alone after errors."""
+
+import random
+import time
+
+from ablate.cards.traffic import Receipt
+from ablate.config.specs import ModelSpec
+from ablate.models.adapter import Adapter, CallError
+from ablate.models.responses import ResponsesAdapter
+
+_ADAPTERS = {"responses": ResponsesAdapter}
+_FIRST_DELAY = 0.25
+_LONGEST_DELAY = 30.0
+
+
+def _delay(failures: int) -> float:
+    return min(_LONGEST_DELAY, _FIRST_DELAY * 2.0 ** min(failures - 1, 16))
+
+
+class Endpoint:
+    def __init__(self, spec: ModelSpec) -> None:
+        self.spec = spec
+        self.adapter: Adapter = _ADAPTERS[spec.protocol](spec)
+        self.last_answer = float("-inf")
+        self.simulated = False
+        self.trouble: str | None = None
+        """The error being retried, if no call has been answered since."""
+        self._quiet_until = 0.0
+        self._failed_rounds = 0
+
+    def pause(self) -> float:
+        """Seconds until any episode may call again."""
+        return max(0.0, self._quiet_until - time.monotonic())
+
+    def answered(self, receipt: Receipt) -> None:
+        self.simulated |= receipt.simulated
+        self.trouble = None
+        self.last_answer = time.monotonic()
+        self._failed_rounds = 0
+
+    def failed(self, attempts: int, error: CallError) -> float:
+        """Holds back every episode, and returns how long the call that has failed `attempts` times waits."""
+        self.trouble = error.message
+        # Calls that fail together are one round, or a wide run would jump straight to the longest delay.
+        if not self.pause():
+            self._failed_rounds += 1
+        quiet = max(error.retry_after, _delay(max(1, self._failed_rounds)))
+        self._quiet_until = max(self._quiet_until, time.monotonic() + quiet)
+        return max(self.pause(), _delay(attempts)) * random.uniform(1.0, 1.25)

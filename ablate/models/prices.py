@@ -1,0 +1,56 @@
+"""Dollars per call. This is the only place where tokens are priced."""
+
+from ablate.cards.traffic import Usage
+from ablate.config.specs import ModelSpec, Price
+from ablate.episode.records import Cost
+
+
+def cost(spec: ModelSpec, usage: Usage) -> Cost:
+    price = spec.price
+    usd = _listed(spec, usage) if price.input is None or price.output is None else _configured(price, usage)
+    return Cost(usage.total, None if usd is None else round(usd, 9))
+
+
+def worst_cost(spec: ModelSpec, input_tokens: int) -> Cost:
+    """The most that a call can be billed: nothing read from the cache, and all the output allowed."""
+    written, plain = (
+        cost(spec, Usage(input_tokens, 0, cache_writes, spec.max_output_tokens))
+        for cache_writes in (input_tokens, 0)
+    )
+    return written if (written.usd or 0) >= (plain.usd or 0) else plain
+
+
+def _configured(price: Price, usage: Usage) -> float:
+    rate = price.input or 0.0
+    uncached = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
+    per_million = (
+        uncached * rate
+        + usage.cached_tokens * (rate if price.cache_read is None else price.cache_read)
+        + usage.cache_write_tokens * (rate if price.cache_write is None else price.cache_write)
+        + usage.output_tokens * (price.output or 0.0)
+    )
+    return per_million / 1e6
+
+
+def _listed(spec: ModelSpec, usage: Usage) -> float | None:
+    if spec.provider is None:
+        return None
+    import genai_prices
+
+    tokens = genai_prices.Usage(
+        input_tokens=usage.input_tokens,
+        cache_read_tokens=usage.cached_tokens,
+        cache_write_tokens=usage.cache_write_tokens,
+        output_tokens=usage.output_tokens,
+    )
+    tier = spec.request.get("service_tier")
+    try:
+        calculation = genai_prices.calc_price(
+            tokens,
+            spec.name,
+            provider_id=spec.provider,
+            price_context={"service_tier": tier} if tier else None,
+        )
+    except LookupError:
+        return None
+    return float(calculation.total_price)

@@ -1,0 +1,31 @@
+"""Error messages can quote the request. This keeps its private parts out of them."""
+
+from collections.abc import Sequence
+
+from ablate.episode.transcript import Compaction, Message, Reasoning, ToolCall
+
+_LONGEST_MESSAGE = 400
+_SHORTEST_QUOTE = 16
+
+
+def redact(text: str, messages: Sequence[Message], key: str | None) -> str:
+    """One line, cut short where it starts to quote reasoning, a blob or the key."""
+    text = " ".join(text.split())[:_LONGEST_MESSAGE]
+    private = (
+        part.wire for m in messages for part in m.parts if isinstance(part, Reasoning | Compaction | ToolCall)
+    )
+    secrets = " ".join(
+        [key or "", *(" ".join(value.split()) for wire in private for value in _strings(wire))]
+    )
+    for start in range(len(text) - _SHORTEST_QUOTE + 1):
+        if text[start : start + _SHORTEST_QUOTE] in secrets:
+            return f"{text[:start]}[withheld]"
+    return text
+
+
+def _strings(value: object) -> list[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for member in value for text in _strings(member)]
+    return [value] if isinstance(value, str) else []

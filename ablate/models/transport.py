@@ -1,0 +1,118 @@
+"""Posts ready JSON through a provider's SDK.
+
+The SDK brings authentication, headers and connections. Its typed methods walk every input item on every
+call, which costs more than all the rest of the harness, so bodies go through its `post` as bytes.
+"""
+
+import os
+from collections.abc import AsyncIterator, Callable
+from types import ModuleType
+from typing import Any
+
+import aiohttp
+import httpx2
+import msgspec
+
+from ablate.cards.traffic import Receipt
+from ablate.config.specs import ModelSpec
+from ablate.episode.transcript import Wire
+from ablate.models.adapter import CallError, Reply
+from ablate.models.failures import classify
+
+_CONNECT_SECONDS = 10.0
+_LARGEST_EVENT = 64 * 2**20
+_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+_MALFORMED = (msgspec.DecodeError, LookupError, TypeError, AttributeError)
+
+Assemble = Callable[[AsyncIterator[Wire]], Any]
+"""An async function that folds a stream's events into the body that an unstreamed call returns."""
+
+
+def api_key(spec: ModelSpec) -> str | None:
+    return os.environ.get(spec.api_key_env or "", "").strip() or None
+
+
+class Transport:
+    def __init__(self, sdk: ModuleType, client_class: Callable[..., Any], spec: ModelSpec) -> None:
+        self._sdk = sdk
+        self._spec = spec
+        self._client = client_class(
+            # Always explicit, or the SDK would send whatever key it finds to a server that it is not for.
+            api_key=api_key(spec) or "none",
+            base_url=spec.base_url,
+            max_retries=0,
+            timeout=httpx2.Timeout(spec.timeout_seconds, connect=_CONNECT_SECONDS, pool=None),
+            http_client=sdk.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=10_000, keepalive_expiry=4),
+                trust_env=spec.host != "loopback",
+                # A redirect could lead from loopback, where no cap is needed, to a paid host.
+                follow_redirects=False,
+            ),
+        )
+
+    async def post(
+        self,
+        path: str,
+        body: bytes,
+        *,
+        seed: int,
+        assemble: Assemble,
+        parse: Callable[[Wire], Reply],
+        headers: dict[str, str] | None = None,
+    ) -> Reply:
+        headers = dict(headers or {})
+        if self._spec.simulator:
+            headers["x-ablate-seed"] = str(seed)
+        try:
+            response = await self._client.post(
+                path,
+                content=body,
+                cast_to=httpx2.Response,
+                options={"headers": headers},
+                stream=self._spec.stream,
+            )
+            try:
+                if "text/event-stream" in response.headers.get("content-type", ""):
+                    parts, receipt = parse(await assemble(_events(response)))
+                else:
+                    parts, receipt = parse(msgspec.json.decode(await response.aread()))
+                # Decoding checks the types, so that an odd server cannot leave a journal unreadable.
+                receipt = msgspec.json.decode(msgspec.json.encode(receipt), type=Receipt)
+            finally:
+                await response.aclose()
+        except self._sdk.APIStatusError as error:
+            raise classify(error.body, error.status_code, error.response.headers) from None
+        except (self._sdk.APIConnectionError, httpx2.RequestError, aiohttp.ClientError, OSError) as error:
+            raise _broken_connection(error) from None
+        except _MALFORMED as error:
+            problem = (
+                f"The reply does not follow the {self._spec.protocol} protocol ({type(error).__name__})."
+            )
+            raise CallError("transient", problem, maybe_billed=True) from None
+        simulated = "x-ablate-simulated" in response.headers
+        return Reply(parts, msgspec.structs.replace(receipt, simulated=simulated))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+async def _events(response: httpx2.Response) -> AsyncIterator[Wire]:
+    async for event in httpx2.EventSource(response, _LARGEST_EVENT):
+        if event.data and event.data != "[DONE]":
+            data = msgspec.json.decode(event.data)
+            if data.get("error") or data.get("type") == "error":
+                raise classify(data)
+            yield data
+
+
+def cut_stream() -> CallError:
+    return CallError("transient", "The stream ended before the reply did.", maybe_billed=True)
+
+
+def _broken_connection(error: BaseException) -> CallError:
+    causes = [error]
+    while causes[-1].__cause__:
+        causes.append(causes[-1].__cause__)
+    never_sent = any(isinstance(cause, _NEVER_SENT) for cause in causes)
+    reason = next((str(cause) for cause in reversed(causes) if str(cause)), type(error).__name__)
+    return CallError("transient", f"Connection failed: {reason}", maybe_billed=not never_sent)

@@ -1,0 +1,33 @@
+"""What a run prints when it ends."""
+
+from collections import Counter
+
+from rich.console import Console
+
+from ablate.reporting.results import Results
+from ablate.reporting.terminal import print_analysis
+
+_MOST_CAUSES = 5
+
+
+def print_results(console: Console, results: Results) -> None:
+    verdicts = {tuple(card.arms.values()): card.verdict or "unverified" for card in results.cards.values()}
+    console.print()
+    print_analysis(console, results.analysis, simulated=results.simulated, verdicts=verdicts)
+    endings = Counter(played.summary.ending for played in results.played)
+    lines = ["", "Endings: " + ", ".join(f"{count:,} {ending}" for ending, count in endings.most_common())]
+    causes = Counter((played.summary.ending, played.summary.detail) for played in results.unscored)
+    lines += [
+        f"  {n:,} {ending}: {detail}" for (ending, detail), n in causes.most_common(_MOST_CAUSES) if detail
+    ]
+    if causes:
+        lines.append("Unscored episodes are not zeros. Run the same command again to continue them.")
+    if unmetered := sum(played.summary.unmetered_calls for played in results.played):
+        lines.append(f"{unmetered:,} calls returned no usage. The cap counts each at its worst case.")
+    if results.manifest.set_aside_cells or results.manifest.set_aside_games:
+        lines.append(
+            "Cells or games of earlier commands are kept in the folder, but left out of these results."
+        )
+    lines.append(f"Files: {results.folder}  (episodes.csv, effects.csv, cards/)")
+    for line in lines:
+        console.print(line, soft_wrap=True)

@@ -1,0 +1,157 @@
+"""An experiment's results, derived from its journals."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from ablate.analysis import Analysis, analyse
+from ablate.cards.build import build_card
+from ablate.cards.card import Card, Score
+from ablate.cards.declaration import Declaration
+from ablate.cards.evidence import Evidence
+from ablate.episode.records import Cost
+from ablate.episode.summary import Summary, summarise
+from ablate.runner.manifest import CellRecord, Manifest, load_manifest
+from ablate.tasks.protocol import Game
+
+
+@dataclass(frozen=True, eq=False)
+class Played:
+    """A planned episode, and as much of it as has been played."""
+
+    cell: CellRecord
+    game: Game
+    seed: int
+    journal: Path
+    summary: Summary
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        """The numbers in its row of episodes.csv. None is unscored or unknown."""
+        summary = self.summary
+        truncations = sum(cut.method == "truncation" for cut in summary.cuts)
+        return {
+            "rhae": summary.score if summary.ending.scored else None,
+            "levels": summary.levels,
+            "actions": summary.actions,
+            "calls": summary.calls,
+            **msgspec.structs.asdict(summary.usage),
+            "usd": None if summary.metered.usd is None else round(summary.metered.usd, 6),
+            "compactions": len(summary.cuts) - truncations,
+            "truncations": truncations,
+            "retries": summary.retries,
+            "seconds": summary.seconds,
+            "unmetered_calls": summary.unmetered_calls,
+        }
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest: Manifest = load_manifest(folder)
+        order = {cell.label: index for index, cell in enumerate(self.manifest.cells)}
+        slots = sorted(
+            self.manifest.slots(), key=lambda slot: (order[slot.cell.label], slot.game.name, slot.seed)
+        )
+        self._summaries = {
+            journal: summarise(journal) for journal in {slot.journal(folder) for slot in slots}
+        }
+        self.played = [
+            Played(*slot, slot.journal(folder), self._summaries[slot.journal(folder)]) for slot in slots
+        ]
+
+    @cached_property
+    def simulated(self) -> bool:
+        """Whether any reply said that it came from the simulator."""
+        return any(summary.evidence.simulated for summary in self._summaries.values())
+
+    @property
+    def charged(self) -> Cost:
+        return sum((summary.charged for summary in self._summaries.values()), Cost())
+
+    @property
+    def unscored(self) -> list[Played]:
+        return [played for played in self.played if not played.summary.ending.scored]
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """episodes.csv: a row for every planned episode."""
+        table = pd.DataFrame(map(self._row, self.played))
+        return table.astype({"rhae": float, "usd": float})
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        table = self.episodes.assign(rhae_so_far=[played.summary.score for played in self.played])
+        blocks = [(game.name, seed) for game, seed in self.manifest.blocks()]
+        return analyse(table, self.manifest.factors, blocks=blocks)
+
+    @cached_property
+    def cards(self) -> dict[str, Card]:
+        """Each cell's card, by its label."""
+        by_cell: dict[str, list[Played]] = {}
+        for played in self.played:
+            by_cell.setdefault(played.cell.label, []).append(played)
+        return {label: self._card(label, group, self._cell_score(group)) for label, group in by_cell.items()}
+
+    def episode_card(self, played: Played) -> Card:
+        name = f"{played.cell.label} {played.game.name} seed {played.seed}"
+        return self._card(name, [played], _score([played], games=1, mean=played.metrics["rhae"]))
+
+    def _row(self, played: Played) -> dict[str, Any]:
+        evidence = played.summary.evidence
+        return {
+            "cell": played.cell.label,
+            **played.cell.arms,
+            "game": played.game.name,
+            "seed": played.seed,
+            "ending": played.summary.ending.value,
+            **played.metrics,
+            "simulated": evidence.simulated > 0 if evidence.models else self.simulated,
+            "baseline_source": played.game.baseline_source,
+            "journal": played.journal.relative_to(self.folder).as_posix(),
+        }
+
+    def _cell_score(self, group: Sequence[Played]) -> Score:
+        cells, arms = self.analysis.cells, tuple(group[0].cell.arms.values())
+        row = next(row for row in cells[cells["metric"] == "rhae"].to_dict("records") if row["arms"] == arms)
+        known = {key: None if math.isnan(row[key]) else row[key] for key in ("mean", "low", "high")}
+        return _score(group, games=row["games"], **known)
+
+    def _card(self, name: str, group: Sequence[Played], score: Score) -> Card:
+        cell, manifest = group[0].cell, self.manifest
+        games = {played.game.version: played.game for played in group}
+        return build_card(
+            name,
+            Evidence.total(played.summary.evidence for played in group),
+            declared=Declaration.model_validate(cell.declaration),
+            score=score,
+            arms=cell.arms,
+            events=sum((played.summary.events for played in group), Counter()),
+            off_protocol=cell.off_protocol,
+            provenance={
+                "experiment": manifest.name,
+                "suite": manifest.suite,
+                "settings": cell.treatment,
+                "games": {version: list(game.baselines) for version, game in games.items()},
+                "seeds": len({played.seed for played in group}),
+                "endings": dict(Counter(played.summary.ending.value for played in group)),
+                "versions": manifest.versions,
+            },
+        )
+
+
+def _score(group: Sequence[Played], **figures: Any) -> Score:
+    return Score(
+        metric="rhae",
+        episodes=len(group),
+        unscored=sum(not played.summary.ending.scored for played in group),
+        baselines=group[0].game.baseline_source,
+        **figures,
+    )

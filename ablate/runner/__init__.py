@@ -1,0 +1,1 @@
+"""Plays every episode of a design, within its limits."""

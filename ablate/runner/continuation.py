@@ -1,0 +1,57 @@
+"""Whether a command continues the experiment that already has its name."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from ablate.errors import UsageError
+from ablate.runner.manifest import Manifest
+
+
+def continued(old: Manifest, new: Manifest) -> Manifest:
+    """`new`, remembering what it sets aside. Refuses one that would give an old label a new meaning."""
+    if change := next(_changes(old, new), None):
+        raise UsageError(
+            f"The experiment '{old.name}' was played with other settings: {change}. "
+            "Undo the change, or start another experiment with name=NAME."
+        )
+    fingerprints, names = {cell.fingerprint for cell in new.cells}, {game.name for game in new.games}
+    return msgspec.structs.replace(
+        new,
+        id=old.id,
+        set_aside_cells=[
+            cell for cell in old.cells + old.set_aside_cells if cell.fingerprint not in fingerprints
+        ],
+        set_aside_games=[game for game in old.games + old.set_aside_games if game.name not in names],
+    )
+
+
+def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
+    games = {game.name: game for game in old.games + old.set_aside_games}
+    for game in new.games:
+        before = games.get(game.name, game)
+        yield from _differences(
+            msgspec.structs.asdict(before), msgspec.structs.asdict(game), (), f"{game.name}'s "
+        )
+    yield from _differences(old.fixed, new.fixed, {*old.factors, *new.factors})
+    for earlier in old.cells + old.set_aside_cells:
+        for cell in new.cells:
+            shared = earlier.arms.keys() & cell.arms.keys()
+            if all(earlier.arms[factor] == cell.arms[factor] for factor in shared):
+                yield from _differences(
+                    earlier.treatment, cell.treatment, earlier.arms.keys() ^ cell.arms.keys()
+                )
+
+
+def _differences(
+    before: Mapping[str, Any], after: Mapping[str, Any], swept: Collection[str], prefix: str = ""
+) -> Iterator[str]:
+    changes = [
+        f"{prefix}{key} was {before.get(key, 'unset')} and is now {after.get(key, 'unset')}"
+        for key in sorted({*before, *after})
+        if before.get(key) != after.get(key)
+        and not any(f"{key}.".startswith(f"{factor}.") for factor in swept)
+    ]
+    if changes:
+        yield "; ".join(changes)

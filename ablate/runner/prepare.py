@@ -1,0 +1,125 @@
+"""Checks a design against the games and the environment, before anything is written or spent."""
+
+import platform
+import uuid
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from ablate.cards.declaration import declare
+from ablate.cards.traffic import Usage
+from ablate.config.specs import Cell, Design, Limits, ModelSpec, Settings, SuiteSpec
+from ablate.config.tree import build
+from ablate.episode.sizing import trigger
+from ablate.errors import UsageError, unknown
+from ablate.models import prices
+from ablate.models.tokens import counter
+from ablate.models.transport import api_key
+from ablate.runner.manifest import CellRecord, Manifest
+from ablate.tasks.protocol import Game, Suite
+
+_PACKAGES = ("ablate-harness", "openai", "anthropic", "arc-agi", "arcengine", "tiktoken", "genai-prices")
+_MOST_EPISODES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Prepared:
+    design: Design
+    suite: Suite
+    manifest: Manifest
+
+
+def check_access(design: Design) -> None:
+    for cell in design.cells:
+        _check_access(cell.settings.model, design.run.limits)
+
+
+def prepare(design: Design) -> Prepared:
+    cells = [_record(cell, design.run.suite) for cell in design.cells]
+    suite: Suite = build("suite", design.run.suite.source)
+    games = _chosen_games(suite, design.run.suite)
+    if (episodes := len(cells) * len(games) * design.run.seeds) > _MOST_EPISODES:
+        raise UsageError(
+            f"That is {episodes:,} episodes, and the limit is {_MOST_EPISODES:,}. Use fewer seeds."
+        )
+    for cell in design.cells:
+        _check_window(cell.settings, suite)
+    manifest = Manifest(
+        id=uuid.uuid4().hex,
+        name=design.name,
+        suite=design.run.suite.name,
+        factors={factor: list(arms) for factor, arms in design.factors.items()},
+        fixed=design.fixed,
+        cells=cells,
+        games=games,
+        seeds=design.run.seeds,
+        overrides=list(design.overrides),
+        versions={"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
+    )
+    return Prepared(design, suite, manifest)
+
+
+def _record(cell: Cell, suite: SuiteSpec) -> CellRecord:
+    settings, treatment = cell.settings, cell.settings.treatment
+    declaration = declare(
+        settings, build("reasoning", settings.reasoning), build("history", settings.history)
+    )
+    return CellRecord(
+        label=cell.label,
+        arms=cell.arms,
+        fingerprint=settings.fingerprint,
+        treatment=treatment,
+        declaration=declaration.model_dump(),
+        off_protocol=[
+            f"{key}={treatment.get(key)} (protocol: {'unset' if value is None else value})"
+            for key, value in suite.protocol.items()
+            if treatment.get(key) != value
+        ],
+    )
+
+
+def _chosen_games(suite: Suite, spec: SuiteSpec) -> list[Game]:
+    games = suite.games()
+    if spec.games is not None:
+        names = {alias: game.name for game in games for alias in (game.name.lower(), game.version.lower())}
+        if misspelt := [name for name in spec.games if name.lower() not in names]:
+            raise unknown("game", misspelt[0], (game.name for game in games))
+        chosen = {names[name.lower()] for name in spec.games}
+        games = [game for game in games if game.name in chosen]
+    if not games:
+        raise UsageError("suite.games is empty. Name some games, or leave it out to play them all.")
+    if len({game.baseline_source for game in games}) > 1:
+        raise UsageError(
+            "Some games have human baselines and some a solver's, so their scores cannot be averaged. "
+            "Pick one kind with suite.games=[...]."
+        )
+    return games
+
+
+def _check_window(settings: Settings, suite: Suite) -> None:
+    largest = counter(settings.model.encoding)(suite.largest_observation(settings.presentation))
+    if largest > trigger(settings.window):
+        enough = next(
+            window for window in range(largest // 1000 * 1000, 10**10, 1000) if trigger(window) >= largest
+        )
+        raise UsageError(
+            f"window={settings.window} is too small: one observation can take {largest:,} tokens with "
+            f"frames={settings.frames} and max_frames={settings.max_frames}. Set window={enough} or more."
+        )
+
+
+def _check_access(model: ModelSpec, limits: Limits) -> None:
+    if limits.usd is not None and prices.cost(model, Usage()).usd is None:
+        raise UsageError(
+            f"The price of {model.name} is unknown, so limits.usd cannot hold. Set model.price.input and "
+            "model.price.output (dollars per million tokens), or use limits.tokens instead."
+        )
+    if model.host == "loopback":
+        return
+    if model.api_key_env and not api_key(model):
+        raise UsageError(
+            f"{model.api_key_env} is not set. Export it, or put it in a .env file in this folder."
+        )
+    if limits.usd is None and limits.tokens is None:
+        raise UsageError(
+            f"{model.name} is not on loopback, so it needs a cap. Add limits.usd=N or limits.tokens=N."
+        )

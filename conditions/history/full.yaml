@@ -1,0 +1,1 @@
+_target_: ablate.conditions.history.full.Full

@@ -1,0 +1,4 @@
+description: Reasoning retention crossed with compaction.
+sweep:
+  reasoning: [discard, retain]
+  history: [truncate, compact]
