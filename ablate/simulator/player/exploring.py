@@ -43,7 +43,7 @@ def explore(
     if can_click:
         options |= _clicks(scene, sight, knowledge)
     tried = graph.get(scene.name, {})
-    untried = [key for key, promise in options.items() if key not in tried]
+    untried = [key for key in options if key not in tried]
     rng.shuffle(untried)
     best = min(untried, key=options.__getitem__, default=None)
     if best and options[best] < Promise.DULL:
@@ -68,12 +68,13 @@ def _promise_of_key(key: str, graph: dict[str, dict[str, str]]) -> Promise:
 def _clicks(scene: Scene, sight: Sight, knowledge: Knowledge) -> dict[str, Promise]:
     live, winners, inert = map(knowledge.about, ("live", "winner", "inert"))
     clicked = knowledge.about("clicked", sight.level)
-    uncovered = clicked.get(spell(sight.click), "") if sight.click else ""
-    just_changed = len(uncovered) == 1
+    last = spell(sight.click) if sight.click else ""
+    uncovered = f"{sight.flashes[-1]:x}" if sight.flashes else ""
+    background = scene.background
 
     def promise(thing: Thing, spot: str) -> Promise:
         effect = live.get(thing.look, "far" if thing.look in winners else None)
-        if just_changed and spot != spell(sight.click or (0, 0)):
+        if clicked.get(last) == uncovered and spot != last:
             if clicked.get(spot) == uncovered != f"{thing.colour:x}":
                 return Promise.MATCH
             if effect == "far":
@@ -82,9 +83,8 @@ def _clicks(scene: Scene, sight: Sight, knowledge: Knowledge) -> dict[str, Promi
             return Promise.DULL
         if spot not in clicked:
             return Promise.FRESH if effect else Promise.UNKNOWN
-        return Promise.WORKS
+        return Promise.DULL if clicked[spot] == "none" and effect != "far" else Promise.WORKS
 
-    background = scene.background
     return {(spot := spell(thing.spot)): promise(thing, spot) for thing in scene.things}
 
 

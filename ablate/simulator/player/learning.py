@@ -79,7 +79,7 @@ def _click_lessons(before: Sight, after: Sight, click: Point) -> Facts:
 def _walk_lessons(before: Sight, after: Sight, body: Thing, shift: Point | None) -> Facts:
     old, new, level = scene_of(before.board), scene_of(after.board), before.level
     here, moved = (body.x, body.y), find_body(new, body.look)
-    stuck = {("stuck", level): {f"{spell(here)}/{key_of(after.action)}": ""}}
+    stuck: Facts = {("stuck", level): {f"{spell(here)}/{key_of(after.action)}": ""}}
     if shift is None:
         return stuck if after.level == level else {}
     there = ahead(here, shift)
@@ -94,7 +94,7 @@ def _walk_lessons(before: Sight, after: Sight, body: Thing, shift: Point | None)
         return {**stuck, ("wall", None): {ground: ""}}
     stride = length(shift)
     walked = {spell(here): _around(old, body, stride), spell(there): _around(new, moved, stride)}
-    facts = {("floor", None): {ground: ""}, ("walked", level): walked}
+    facts: Facts = {("floor", None): {ground: ""}, ("walked", level): walked}
     shown = _withdrawn(old, new, moved, stride)
     return {**facts, ("shown", level): shown} if shown else facts
 

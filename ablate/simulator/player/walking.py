@@ -72,7 +72,7 @@ class _Map:
         """The action known to go this way, or else those that still might, likeliest first."""
         shift = spell(ahead((0, 0), HEADINGS[side], self.stride))
         if known := [key for key in keys if self.moves.get(key) == shift]:
-            return known
+            return sorted(known)
         unknown = [key for key in keys if key not in self.moves]
         failed = {
             key
@@ -97,7 +97,7 @@ class _Map:
         if ground in self.goal:
             return "goal" if self._stands_out(ground) else "unvisited"
         if ground in self.wall and ground not in self.floor:
-            return None
+            return "untested" if self._stands_out(ground) else None  # A door may open from another side.
         if self._stands_out(ground) and ground in self.shown:
             return "hinted"
         if self._stands_out(ground) and not self._trodden(ground):
