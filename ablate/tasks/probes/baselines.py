@@ -10,18 +10,21 @@ from pathlib import Path
 from arcengine import ARCBaseGame
 
 from ablate.paths import DATA_ROOT
-from ablate.tasks.probes import cues, lock, maze, pair, swap, trap
+from ablate.tasks.probes import cues, keys, lock, maze, pair, seek, swap, trap, tune
 from ablate.tasks.probes.screen import Move, Screen
 
 GAMES_DIR = DATA_ROOT / "tasks" / "games"
 SEEDS = range(100)
 SOLVERS: dict[str, Callable[[Screen], None]] = {
     "cues": cues.solve,
+    "keys": keys.solve,
     "lock": lock.solve,
     "maze": maze.solve,
     "pair": pair.solve,
+    "seek": seek.solve,
     "swap": swap.solve,
     "trap": trap.solve,
+    "tune": tune.solve,
 }
 
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import random
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +12,7 @@ from arcengine import ActionInput, GameAction, GameState
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ablate.tasks.probes import keys, seek, tune
 from ablate.tasks.probes.baselines import GAMES_DIR, SOLVERS, game_class, metadata_path, solution
 from ablate.tasks.probes.board import PLAYER, find, read_tiles, shapes
 from ablate.tasks.probes.screen import RESET, perform
@@ -137,3 +139,41 @@ def test_a_trapdoor_sends_the_player_back_and_shuts():
     falls = [place for place, move in zip(places, moves, strict=True) if shapes(move.frame, 8)]
     assert falls and all(place == places[0] for place in falls)
     assert not shapes(moves[-1].frame, 8)
+
+
+def test_a_mistake_in_tune_puts_every_pad_out_and_keeps_the_order():
+    game, moves = at_level("tune", 0, level=2)
+    order = [move.action for move in moves[-6:]]
+    for pad in [*order[:3], order[0]]:  # Pressing a lit pad is no mistake.
+        seen = perform(game, pad)
+    assert set(shapes(seen.frame[-1], tune.LIT)) == set(order[:3])
+    assert not shapes(perform(game, order[4]).frame[-1], tune.LIT)
+    assert [perform(game, pad).levels_completed for pad in order] == [2, 2, 2, 2, 2, 3]
+
+
+def test_a_box_in_seek_gives_one_coin_and_bears_no_mark():
+    game, moves = at_level("seek", 0, level=2)
+    below_the_purse = np.s_[16:]
+    shut, spent = moves[0].frame[below_the_purse], []
+    for move in moves[:-1]:
+        frame = perform(game, move.action).frame[-1]
+        assert len(shapes(frame[below_the_purse] != shut, True)) == 1
+        if shapes(frame[below_the_purse], seek.COIN):
+            spent.append(move.action)
+        assert all(not shapes(perform(game, box).frame[-1][below_the_purse], seek.COIN) for box in spent)
+    assert len(set(spent)) == 7
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_emblem_in_keys_takes_the_same_colour_in_every_level(seed):
+    game, fitted = game_class("keys")(seed), defaultdict(set)
+    perform(game, RESET)
+    for move in solution("keys", seed):
+        if not shapes(perform(game, move.action).frame[-1], keys.REFUSED):
+            door = move.frame[keys.EMBLEM]
+            emblem = np.isin(door, (0, keys.REFUSED)).tobytes()
+            fitted[emblem].add((move.level, move.frame[move.action[::-1]]))
+    assert sorted(len(uses) for uses in fitted.values()) == [1, 1, 2, 2, 2, 3, 3]
+    assert sorted(colour for uses in fitted.values() for colour in dict.fromkeys(c for _, c in uses)) == list(
+        keys.COLOURS
+    )
