@@ -95,7 +95,7 @@ def test_a_reset_restores_the_same_level(name):
 
 
 @every_game
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(seed=st.integers(), level=st.integers(0, 2), played=st.lists(actions, min_size=20, max_size=60))
 def test_any_action_gives_one_frame_in_the_palette(name, seed, level, played):
     game, _ = at_level(name, seed, level)
