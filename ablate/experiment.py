@@ -1,13 +1,12 @@
 """A whole experiment, from overrides to results."""
 
 import asyncio
-from collections.abc import Sequence
-from pathlib import Path
+import warnings
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from dotenv import load_dotenv
-
 from ablate.config.grid import load_design
+from ablate.environment import load_environment
 from ablate.runner.prepare import check_access, prepare
 from ablate.runner.progress import Watcher
 from ablate.runner.run import run_session
@@ -17,9 +16,11 @@ if TYPE_CHECKING:
     from ablate.reporting.results import Results
 
 
-def run_experiment(overrides: Sequence[str], watcher: Watcher | None = None) -> "Results":
+def run_experiment(
+    overrides: Sequence[str], watcher: Watcher | None = None, warn: Callable[[str], None] = warnings.warn
+) -> "Results":
     watcher = watcher or Watcher()
-    load_dotenv(Path.cwd() / ".env", encoding="utf-8-sig")
+    load_environment()
     design = load_design(overrides)
     check_access(design)
     with open_session(prepare(design)) as session:
@@ -28,9 +29,6 @@ def run_experiment(overrides: Sequence[str], watcher: Watcher | None = None) -> 
         watcher.finished(session.progress)
 
         # Only now, so that pandas and MLflow do not delay the first call.
-        from ablate.reporting.results import Results
-        from ablate.reporting.tables import write_tables
+        from ablate.reporting.outputs import write_outputs
 
-        results = Results(design.folder)
-        write_tables(results)
-    return results
+        return write_outputs(design.folder, warn)

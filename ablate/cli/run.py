@@ -20,10 +20,11 @@ def run(overrides: Overrides = None) -> None:
     from ablate.reporting.live import LiveDisplay
 
     console = Console(highlight=False, markup=False, emoji=False)
+    failures: list[str] = []
     with LiveDisplay(console) as display:
-        results = run_experiment(overrides or [], display)
+        results = run_experiment(overrides or [], display, failures.append)
 
     from ablate.reporting.closing import print_results
 
-    print_results(console, results)
+    print_results(console, results, failures)
     raise typer.Exit(1 if results.unscored else 0)

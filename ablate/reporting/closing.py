@@ -1,6 +1,8 @@
 """What a run prints when it ends."""
 
+import shlex
 from collections import Counter
+from collections.abc import Sequence
 
 from rich.console import Console
 
@@ -10,7 +12,7 @@ from ablate.reporting.terminal import print_analysis
 _MOST_CAUSES = 5
 
 
-def print_results(console: Console, results: Results) -> None:
+def print_results(console: Console, results: Results, tracking_failures: Sequence[str] = ()) -> None:
     verdicts = {tuple(card.arms.values()): card.verdict or "unverified" for card in results.cards.values()}
     console.print()
     print_analysis(console, results.analysis, simulated=results.simulated, verdicts=verdicts)
@@ -29,5 +31,8 @@ def print_results(console: Console, results: Results) -> None:
             "Cells or games of earlier commands are kept in the folder, but left out of these results."
         )
     lines.append(f"Files: {results.folder}  (episodes.csv, effects.csv, cards/)")
+    lines += tracking_failures or [
+        f"Compare the cells in MLflow: ablate ui {shlex.quote(str(results.folder))}"
+    ]
     for line in lines:
         console.print(line, soft_wrap=True)

@@ -1,0 +1,33 @@
+"""Writes everything that is derived from an experiment's journals."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from ablate.errors import UsageError
+from ablate.reporting import tracking
+from ablate.reporting.results import Results
+from ablate.reporting.tables import write_tables
+from ablate.reporting.tracking.store import TrackingError
+from ablate.runner.manifest import load_manifest
+
+
+def write_outputs(folder: Path, warn: Callable[[str], None]) -> Results:
+    """Tables, cards and MLflow. If MLflow fails, `warn` gets one line and the rest stands."""
+    load_manifest(folder)  # So that no lock file is left in a folder that is not an experiment.
+    try:
+        # The journals are read under the lock, or older results could overwrite newer ones.
+        with FileLock(folder / ".outputs.lock"):
+            results = Results(folder)
+            write_tables(results)
+            try:
+                tracking.sync(results)
+            except TrackingError as error:
+                warn(f"{error} Nothing is lost: run `ablate report {shlex.quote(str(folder))}` later.")
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write the results in {folder}: {error.strerror}. Fix that and run `ablate report`."
+        ) from None
+    return results

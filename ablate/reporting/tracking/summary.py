@@ -1,0 +1,50 @@
+"""What the summary run says about the effects."""
+
+from math import isnan
+
+from ablate.analysis import Analysis
+from ablate.analysis.sentences import Row, metric_name, number
+from ablate.cards.markdown import escape, table
+from ablate.cards.wording import SIMULATED, score_line
+from ablate.reporting.results import Results
+
+
+def effect_metrics(analysis: Analysis) -> dict[str, float | None]:
+    """Such as `effect/reasoning`, `effect/reasoning_x_history_low` and `effect/history_p`."""
+    columns = {"": "estimate", "_low": "low", "_high": "high", "_p": "p_decision"}
+    return {
+        f"effect/{row['effect'].replace(':', '_x_').replace(']', '')}{suffix}": row[source]
+        for row in _effects(analysis)
+        for suffix, source in columns.items()
+    }
+
+
+def summary_markdown(results: Results) -> str:
+    analysis = results.analysis
+    cells = [
+        (label, score_line(card.score), card.verdict or "unverified")
+        for label, card in results.cards.items()
+        if card.score
+    ]
+    blocks = [f"**{SIMULATED}**"] if results.simulated else []
+    if effects := _effects(analysis):
+        header = [f"Effect on {metric_name(analysis.metric)}", "Estimate", "95% interval", "Result"]
+        blocks.append(table(header, map(_effect_row, effects)))
+    blocks += [
+        "\n".join(f"- {escape(line)}" for line in (*analysis.findings, *analysis.warnings)),
+        table(["Cell", "Score", "Verdict"], cells),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _effects(analysis: Analysis) -> list[Row]:
+    return list(analysis.effects[analysis.effects["metric"] == analysis.metric].to_dict("records"))
+
+
+def _effect_row(row: Row) -> list[str]:
+    return [
+        row["effect"],
+        "none" if isnan(row["estimate"]) else number(row["estimate"], "+"),
+        "none" if isnan(row["low"]) else f"{number(row['low'], '+')} to {number(row['high'], '+')}",
+        "resolved" if row["resolved"] else "not resolved",
+    ]
