@@ -88,7 +88,7 @@ class _Runs:
         self._client.log_batch(
             run_id,
             self._new_metrics(run, wanted),
-            [Param(*item) for item in wanted.params.items() - run.data.params.items()],  # type: ignore[no-untyped-call]
+            [Param(*item) for item in wanted.params.items() - run.data.params.items()],
             _tags(dict(tags.items() - run.data.tags.items())),
         )
         ended = _milliseconds(wanted.started + wanted.seconds) if wanted.started else run.info.start_time
@@ -111,7 +111,7 @@ class _Runs:
                 path.parent.mkdir(exist_ok=True)
                 path.write_bytes(content)
             # The client's own method would first fetch the run again.
-            get_artifact_repository(run.info.artifact_uri, tracking_uri=self._uri).log_artifacts(folder)
+            get_artifact_repository(run.info.artifact_uri, tracking_uri=self._uri).log_artifacts(folder)  # type: ignore[no-untyped-call]
 
 
 def _active_runs(client: MlflowClient, experiment_id: str) -> Iterator[Run]:
@@ -134,7 +134,7 @@ def _can_become(run: Run, wanted: Wanted) -> bool:
 
 def _lost_its_files(run: Run) -> bool:
     uri = run.info.artifact_uri
-    return uri.startswith("file:") and not Path(local_file_uri_to_path(uri)).is_dir()  # type: ignore[no-untyped-call]
+    return uri.startswith("file:") and not Path(local_file_uri_to_path(uri)).is_dir()
 
 
 def _tags(tags: dict[str, str]) -> list[RunTag]:

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -10,9 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from unittest.mock import patch
 
-from filelock import FileLock
-
 from ablate.errors import UsageError, one_line
+from ablate.reporting.tracking import database
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -29,7 +29,6 @@ QUIET_AND_OFFLINE = {
 # MLflow's own defaults retry for minutes. The user's values for these variables win.
 _FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "4", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 _IN_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "20", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}
-_SQLITE = "sqlite:///"
 _LONGEST_CAUSE = 160
 
 
@@ -46,7 +45,9 @@ class Location:
     def of(cls, results_dir: Path) -> "Location":
         results_dir = results_dir.resolve()
         chosen = os.environ.get("MLFLOW_TRACKING_URI", "").strip()
-        return cls(chosen or _sqlite_uri(results_dir / "mlflow.db"), results_dir)
+        file = database.file_of(chosen) if chosen else (results_dir / "mlflow.db").resolve()
+        # One spelling for each file, because MLflow keeps its connections by URI.
+        return cls(database.uri_of(file) if file else chosen, results_dir)
 
     @property
     def is_server(self) -> bool:
@@ -54,9 +55,7 @@ class Location:
 
     @property
     def file(self) -> Path | None:
-        from sqlalchemy import make_url
-
-        return Path(make_url(self.uri).database or "").resolve() if self.uri.startswith(_SQLITE) else None
+        return database.file_of(self.uri)
 
     @property
     def artifacts(self) -> Path:
@@ -77,11 +76,11 @@ class Store:
 def connect(location: Location) -> Iterator[Store]:
     """Any failure, also in the caller's block, becomes a TrackingError."""
     try:
-        with patch.dict(os.environ, QUIET_AND_OFFLINE), _silenced(), ExitStack() as stack:
+        with patch.dict(os.environ, QUIET_AND_OFFLINE), silenced(), ExitStack() as stack:
             from mlflow import MlflowClient
 
             if file := location.file:
-                stack.enter_context(_sole_writer(file, location))
+                stack.enter_context(database.sole_writer(file, location.artifacts))
             client = MlflowClient(location.uri)
             with patch.dict(os.environ, _FIRST_CONTACT | dict(os.environ)):
                 client.search_experiments(max_results=1)
@@ -92,47 +91,15 @@ def connect(location: Location) -> Iterator[Store]:
 
 
 @contextmanager
-def _sole_writer(file: Path, location: Location) -> Iterator[None]:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(file.with_name(f".{file.name}.lock")):
-        if not file.exists():
-            # A schema that was cut short can be neither used nor finished, so it is built aside.
-            draft = file.with_name(f".{file.name}.draft")
-            draft.unlink(missing_ok=True)
-            with _database(_sqlite_uri(draft), location.artifacts):
-                pass
-            draft.replace(file)
-        with _database(location.uri, location.artifacts):
-            yield
-
-
-@contextmanager
-def _database(uri: str, artifacts: Path) -> Iterator[None]:
-    """Closes MLflow's pooled connections afterwards: they would outlive a deleted file."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    store = SqlAlchemyStore(uri, artifacts.as_uri())  # type: ignore[no-untyped-call]
-    try:
-        yield
-    finally:
-        store.engine.dispose()
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
+def silenced() -> Iterator[None]:
     # MLflow and Alembic reset their loggers' levels as they load.
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         logging.disable(before)
-
-
-def _sqlite_uri(file: Path) -> str:
-    from sqlalchemy import URL
-
-    return URL.create("sqlite", database=str(file)).render_as_string()
 
 
 def _cause(error: BaseException) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ablate.errors import UsageError
 from ablate.reporting.tracking.experiments import find_experiment
-from ablate.reporting.tracking.store import QUIET_AND_OFFLINE, Location, connect
+from ablate.reporting.tracking.store import QUIET_AND_OFFLINE, Location, connect, silenced
 from ablate.reporting.tracking.view import view_link
 from ablate.runner.manifest import has_manifest, load_manifest
 
@@ -70,6 +70,8 @@ def _serve(location: Location, listener: socket.socket, ready: Callable[[], None
     os.environ[ARTIFACT_ROOT_ENV_VAR] = location.artifacts.as_uri()
     config = uvicorn.Config("mlflow.server.fastapi_app:app", log_level="error", timeout_graceful_shutdown=2)
     logging.getLogger("mlflow").setLevel(logging.ERROR)
-    config.load()
+    with silenced():
+        config.load()
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
     ready()
     uvicorn.Server(config).run([listener])
