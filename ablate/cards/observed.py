@@ -111,7 +111,7 @@ def _pruning(evidence: Evidence) -> str:
         return NOT_OBSERVED
     if not evidence.tool_results_pruned:
         return f"none: {evidence.tool_results:,} results stayed as sent for as long as their turns did"
-    return f"{evidence.tool_results_pruned:,} of {evidence.tool_results:,} results were later shortened or blanked"
+    return f"{evidence.tool_results_pruned:,} of {evidence.tool_results:,} results were later cut or blanked"
 
 
 def _fallbacks(evidence: Evidence) -> str:

@@ -61,6 +61,7 @@ class _Grid:
         self.experiment = str(given.get("experiment", [_DEFAULT_CHOICES["experiment"]])[0])
         preset = self._preset("experiment", self.experiment)
         self._defaults = flatten_keys(preset.set)
+        self._preset_keys = set(self._defaults)
         self._explicit = {key: values[0] for key, values in given.items() if len(values) == 1}
         swept = preset.sweep | {key: values for key, values in given.items() if len(values) > 1}
         self.factors = {key: arms for key, arms in swept.items() if key not in self._explicit}
@@ -98,6 +99,12 @@ class _Grid:
     def check_keys(self) -> None:
         for key in [*self._given, *self.factors]:
             if key not in self._used:
+                raise unknown("key", key, self._known)
+        # A preset may set a sub-key of an arm that an override has replaced, but not one that no arm has.
+        for key in self._preset_keys - self._used:
+            group = key.partition(".")[0]
+            trees = (self._library.compose({group: option}) for option in self._library.options(group))
+            if not any(assign(tree, key, None) for tree in trees):
                 raise unknown("key", key, self._known)
 
     def sub_keys_outside(self, base: Settings) -> dict[str, Any]:

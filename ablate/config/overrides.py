@@ -38,7 +38,7 @@ def _parse(argument: str) -> tuple[str, list[Any]]:
         values = _values(override)
     except (HydraException, RecursionError):
         raise UsageError(
-            f"'{argument[:200]}' cannot be read. Write key=value, key=a,b for a sweep or key=[a,b] for a list, "
+            f"'{argument[:200]}' cannot be read. Write key=value, key=a,b to sweep or key=[a,b] for a list, "
             "and quote text that holds punctuation."
         ) from None
     if not 0 < len(values) <= _LONGEST_SWEEP:

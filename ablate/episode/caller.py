@@ -22,7 +22,7 @@ from ablate.models.transport import api_key
 
 
 class Allowance(Protocol):
-    """The run's say over every call. Once the run is stopping, `reserve` and `sleep` raise EpisodeStoppedError."""
+    """The run's say over every call. Once it stops, `reserve` and `sleep` raise EpisodeStoppedError."""
 
     async def reserve(self, worst: Cost) -> None: ...
 
@@ -59,7 +59,7 @@ class Caller:
         """On answered calls, replayed ones included."""
 
     async def ask(self, request: Request, purpose: Purpose, turn: int) -> Answer:
-        """Raises CallError when the request itself is at fault (an overflow, a bad blob), so it can be mended."""
+        """Raises CallError when the request itself is at fault (an overflow, a bad blob)."""
         encoded = self._encoder.encode(request.messages)
         sent = self._main_line.compress([item for message in encoded for item in message.items])
         if purpose == "act":
@@ -159,6 +159,7 @@ class Caller:
         return msgspec.structs.replace(draft, clock=self._journal.clock, **outcome)
 
 
-def _public(parts: Sequence[Part]) -> list[ToolCall]:
+def _public(parts: Sequence[Part]) -> tuple[ToolCall, ...]:
     """Without the wire item, in which some providers put a reasoning signature."""
-    return [ToolCall(part.call_id, part.name, part.arguments) for part in parts if isinstance(part, ToolCall)]
+    calls = (part for part in parts if isinstance(part, ToolCall))
+    return tuple(ToolCall(call.call_id, call.name, call.arguments) for call in calls)

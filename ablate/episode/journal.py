@@ -42,7 +42,7 @@ def _read_lines[Line](path: Path, decoder: msgspec.json.Decoder[Line]) -> Iterat
                 yield decoder.decode(line)
             except msgspec.DecodeError as error:
                 raise UsageError(
-                    f"{path} is damaged at line {number} ({error}). Restore it, or move it away to play it again."
+                    f"{path} is damaged at line {number} ({error}). Restore it, or move it away to replay."
                 ) from None
 
 
@@ -145,5 +145,5 @@ def forget_private(journal: Path) -> None:
 def diverged(how: str) -> EpisodeStoppedError:
     return EpisodeStoppedError(
         Ending.TASK_ERROR,
-        f"The journal cannot be resumed: {how}. Restore what changed, or move the journal away to play it again.",
+        f"The journal cannot be resumed: {how}. Restore what changed, or move it away to start afresh.",
     )

@@ -62,7 +62,7 @@ class Start(msgspec.Struct, frozen=True, tag="start"):
 
 
 class Sending(msgspec.Struct, frozen=True, tag="sending"):
-    """Written before a call leaves. If no Call follows, the process died and the call may have been billed."""
+    """Written before a call leaves. If no Call follows, the process died and it may have been billed."""
 
     worst: Cost
 
@@ -77,7 +77,7 @@ class Call(Exchange, frozen=True, tag="call"):
     size: int = 0
     """Our own figure for the prompt's tokens, before it was sent."""
     text: str = ""
-    tool_calls: list[ToolCall] = []
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 class HistoryCut(msgspec.Struct, frozen=True, tag="cut"):

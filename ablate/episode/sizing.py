@@ -13,7 +13,7 @@ _SUMMARY_REQUEST_TOKENS = 1000
 
 
 def trigger(window: int) -> int:
-    """The size past which history is cut. It leaves room for the summary request, and for our estimate's error."""
+    """The size past which history is cut. It leaves room for the summary request and for error."""
     return window - _SUMMARY_REQUEST_TOKENS - window // 100
 
 

@@ -27,7 +27,7 @@ class ResponsesAdapter:
         items = [part.wire for part in message.parts if not isinstance(part, ToolResult) and part.wire]
         if message.has(Reasoning):
             return items
-        # An id ties its item to the reasoning that came with it, and the server refuses one without the other.
+        # An id ties its item to the reasoning that came with it, and is refused without that reasoning.
         return [item if item["type"] == "compaction" else _without(item, "id") for item in items]
 
     @staticmethod

@@ -59,7 +59,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         return sorted(blocks, key=lambda block: (block[1], _shuffled(block[0].name, block[1])))
 
     def slots(self) -> Iterator[Slot]:
-        """In scheduled order. Cells are shuffled within a block, so that none always meets the provider first."""
+        """In scheduled order. Cells are shuffled within a block, so that none always goes first."""
         for game, seed in self.blocks():
             for cell in sorted(self.cells, key=lambda cell: _shuffled(game.name, seed, cell.fingerprint)):
                 yield Slot(cell, game, seed)

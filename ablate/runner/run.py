@@ -19,7 +19,7 @@ _REFRESH_SECONDS = 0.2
 
 
 async def run_session(session: Session, show: Callable[[Progress], None] = lambda progress: None) -> None:
-    """Returns when every episode has an ending or the run is stopped. `show` is called several times a second."""
+    """Returns when every episode has an ending or the run is stopped."""
     run = _Run(session, show)
     async with open_endpoints(job.settings for job in session.jobs) as endpoints:
         session.save()

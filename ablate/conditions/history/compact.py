@@ -9,7 +9,7 @@ from ablate.episode.records import Ending, EpisodeStoppedError
 _ATTEMPTS = 3
 _REQUEST = (
     "Take no action and call no tool in this reply. The oldest turns of this conversation are about to be "
-    "removed, along with any earlier summary. Summarise what you will need in order to carry on without them: "
+    "removed, along with any earlier summary. Summarise what you will need to carry on without them: "
     "what you have established, what you have tried and what came of it, what you still doubt, and what you "
     "mean to do next. Stay under {words} words."
 )

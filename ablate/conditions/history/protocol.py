@@ -14,7 +14,7 @@ class Context(Protocol):
 
     @property
     def turns(self) -> Sequence[Turn]:
-        """The finished turns, oldest first. The system prompt and the open turn are not the policy's to cut."""
+        """The finished turns, oldest first. The system prompt and the open turn are never cut."""
 
     @property
     def window(self) -> int: ...

@@ -1,0 +1,49 @@
+"""What is refused before anything is written or spent."""
+
+import pytest
+
+from ablate.errors import UsageError
+from tests.support.games import write_game
+from tests.support.runs import play
+
+# Never called: every run that names it is refused first.
+REMOTE = ("model=openai", "model.base_url=https://provider.invalid/v1", "model.encoding=bytes")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "advice"),
+    [
+        ((*REMOTE, "limits.usd=1", "model.api_key_env=UNSET_KEY"), "UNSET_KEY is not set"),
+        (REMOTE, "needs a cap"),
+        ((*REMOTE, "model.name=unheard-of", "limits.usd=1"), "model.price.input"),
+        (("window=5000",), r"Set window=\d+ or more"),
+        (("suite.games=[mace]",), "Did you mean 'maze'"),
+        (("suite.games=[]",), "empty"),
+        (("history.keep=60",), "history.keep should be less than or equal to 1"),
+        (("model.encoding=o200k",), "Did you mean 'o200k_base'"),
+        (("suite=folder", "suite.dir={tmp}/missing"), "missing"),
+        (("suite=folder", "suite.dir={tmp}/empty"), "empty"),
+        (("suite=folder", "suite.dir={tmp}/bare"), "baseline"),
+        (("suite=arc_public", "suite.dir={tmp}/cache/public"), "ARC_API_KEY"),
+        (("results_dir={tmp}/file/results",), "Cannot write to"),
+    ],
+)
+def test_nothing_is_left_behind(tmp_path, monkeypatch, overrides, advice):
+    monkeypatch.setenv("OPENAI_API_KEY", "not-a-key")
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "file").touch()
+    write_game(tmp_path / "bare", baseline_actions=None)
+    with pytest.raises(UsageError, match=advice) as error:
+        play(tmp_path, None, *(override.format(tmp=tmp_path) for override in overrides))
+    assert "\n" not in str(error.value)
+    assert not (tmp_path / "results").exists()
+
+
+def test_the_window_that_the_error_suggests_is_enough(tmp_path):
+    with pytest.raises(UsageError) as error:
+        play(tmp_path, None, "window=5000")
+    enough = str(error.value).split()[-3]
+    results = play(
+        tmp_path, None, enough, "seeds=1", "suite.games=[cues]", "history=truncate", "limits.actions=30"
+    )
+    assert set(results.episodes.ending) <= {"won", "action_budget"}
