@@ -95,6 +95,14 @@ class HistoryCut(msgspec.Struct, frozen=True, tag="cut"):
     cost: Cost
 
 
+class ToolRun(msgspec.Struct, frozen=True, omit_defaults=True, tag="tool"):
+    turn: int
+    name: str
+    output: str
+    files: dict[str, str | None] = {}
+    """What it changed in the workspace: each path's new SHA-256, or None where it is gone."""
+
+
 class Event(msgspec.Struct, frozen=True, omit_defaults=True, tag="event"):
     turn: int
     name: str
@@ -109,4 +117,4 @@ class End(msgspec.Struct, frozen=True, omit_defaults=True, tag="end"):
     detail: str = ""
 
 
-Record = Start | Step | Sending | Call | HistoryCut | Event | End
+Record = Start | Step | Sending | Call | HistoryCut | ToolRun | Event | End

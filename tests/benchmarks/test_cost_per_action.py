@@ -23,11 +23,13 @@ class Tiny(ARCBaseGame):
     def __init__(self, seed=0):
         self.random = np.random.default_rng(seed)
         board = np.kron(self.random.integers(0, 16, (8, 8)), np.ones((8, 8), int))
-        super().__init__("tiny", [Level(sprites=[Sprite(board.tolist())])], Camera(), available_actions=[1, 2, 3, 4])
+        level = Level(sprites=[Sprite(board.tolist())])
+        super().__init__("tiny", [level], Camera(), available_actions=[1, 2, 3, 4])
 
     def step(self):
         row, column = self.random.integers(0, 16, 2) * 4
-        self.current_level.get_sprites()[0].pixels[row : row + 4, column : column + 4] = self.random.integers(16)
+        pixels = self.current_level.get_sprites()[0].pixels
+        pixels[row : row + 4, column : column + 4] = self.random.integers(16)
         self.complete_action()
 """
 
