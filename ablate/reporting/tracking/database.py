@@ -39,7 +39,7 @@ def _logs(file: Path) -> list[Path]:
 
 @contextmanager
 def _opened(file: Path, artifacts: Path) -> Iterator[None]:
-    """MLflow commits several times a run. A write-ahead log spares each commit its wait for the disk, safely."""
+    """MLflow commits several times a run. With a write-ahead log, no commit need wait for the disk."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     def tune(connection: object, _record: object) -> None:

@@ -10,8 +10,6 @@ from ablate.runner.manifest import Manifest
 if TYPE_CHECKING:
     from mlflow.entities import Experiment
 
-    from ablate.reporting.results import Results
-
 _ID = "mlflow.ablate.id"
 
 
@@ -21,10 +19,10 @@ def find_experiment(store: Store, manifest: Manifest) -> "Experiment | None":
     return found[0] if found else None
 
 
-def ensure_experiment(store: Store, results: "Results") -> str:
-    client, manifest = store.client, results.manifest
+def ensure_experiment(store: Store, manifest: Manifest) -> str:
+    client = store.client
     artifacts = None if store.location.is_server else (store.location.artifacts / manifest.id).as_uri()
-    tags = {_ID: manifest.id, **view_tags(manifest, results.simulated)}
+    tags = {_ID: manifest.id, **view_tags(manifest)}
     experiment = find_experiment(store, manifest)
     if experiment and artifacts not in (None, experiment.artifact_location):
         # The folder was moved or copied, and MLflow cannot change where a run's files are.

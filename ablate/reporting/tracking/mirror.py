@@ -26,7 +26,7 @@ _SERVER_CONNECTIONS = 4
 
 
 def mirror(store: Store, results: Results, figures: Sequence[Path]) -> int:
-    runs = _Runs(store, ensure_experiment(store, results))
+    runs = _Runs(store, ensure_experiment(store, results.manifest))
     groups: dict[str, list[Played]] = {}
     for played in results.played:
         groups.setdefault(played.cell.label, []).append(played)
@@ -88,7 +88,7 @@ class _Runs:
         self._client.log_batch(
             run_id,
             self._new_metrics(run, wanted),
-            [Param(*item) for item in wanted.params.items() - run.data.params.items()],
+            [Param(*item) for item in sorted(wanted.params.items() - run.data.params.items())],
             _tags(dict(tags.items() - run.data.tags.items())),
         )
         ended = _milliseconds(wanted.started + wanted.seconds) if wanted.started else run.info.start_time
@@ -100,7 +100,11 @@ class _Runs:
         history = self._client.get_metric_history(run.info.run_id, _CONTEXT) if _CONTEXT in held else []
         last_turn = max((point.step for point in history), default=-1)
         return [
-            *(Metric(name, value, now, 0) for name, value in wanted.metrics.items() - held.items()),
+            *(
+                Metric(name, value, now, 0)
+                for name, value in wanted.metrics.items()
+                if held.get(name) != value
+            ),
             *(Metric(_CONTEXT, tokens, now, turn) for turn, tokens in wanted.context if turn > last_turn),
         ]
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 from pydantic.alias_generators import to_snake
+from pydantic_core import to_json
 
 from ablate.cards.card import Card
 from ablate.cards.markdown import card_markdown
@@ -55,16 +56,16 @@ def summary_run(results: Results, figures: Sequence[Path]) -> Wanted:
         "episodes.csv": to_csv(results.episodes).encode(),
         _CUTS_FILE: _cuts(results.played),
         **{f"figures/{figure.name}": figure.read_bytes() for figure in figures},
+        "memory_cards.json": to_json(results.cards, indent=2),
+        "memory_cards.md": "\n".join(map(card_markdown, results.cards.values())).encode(),
     }
-    for label, card in results.cards.items():
-        files |= _card_files(f"cards/{label}", card)
     shared = [_params(results, cell).items() for cell in results.manifest.cells]
     return Wanted(
         key="summary",
         name=_name("summary", results.simulated, *(f"{doubt} cells" for doubt in doubts)),
         status=_group_status(results.played),
         params=dict(item for item in shared[0] if all(item in others for others in shared)),
-        metrics=_numbers(effect_metrics(results.analysis) | _counts(results.played)),
+        metrics=_readable(effect_metrics(results.analysis) | _counts(results.played)),
         tags=_tags("summary", results.simulated, text),
         files=files,
         **_span(results.played),
@@ -79,14 +80,14 @@ def cell_run(results: Results, cell: CellRecord, group: Sequence[Played]) -> Wan
             name = row["metric"]
             metrics |= {name: row["mean"], f"{name}_low": row["low"], f"{name}_high": row["high"]}
     metrics["games"] = card.score.games if card.score else None
-    files = _card_files("memory_card", card) | {_CUTS_FILE: _cuts(group)}
+    files = _card_files(card) | {_CUTS_FILE: _cuts(group)}
     verdict = card.verdict or "unverified"
     return Wanted(
         key=_cell_key(results, cell),
         name=_name(cell.label, results.simulated, *({verdict} - {"confirmed"})),
         status=_group_status(group),
         params=_params(results, cell),
-        metrics=_numbers(metrics),
+        metrics=_readable(metrics),
         tags=_tags("cell", results.simulated, files["memory_card.md"].decode())
         | {"cell": cell.label, "verdict": verdict},
         files=files,
@@ -96,7 +97,7 @@ def cell_run(results: Results, cell: CellRecord, group: Sequence[Played]) -> Wan
 
 def episode_run(results: Results, played: Played, parent_id: str) -> Wanted:
     summary, cell, card = played.summary, played.cell, results.episode_card(played)
-    files = _card_files("memory_card", card) | {_CUTS_FILE: _cuts([played])}
+    files = _card_files(card) | {_CUTS_FILE: _cuts([played])}
     simulated = card.simulated if summary.evidence.models else results.simulated
     return Wanted(
         key=f"{_cell_key(results, cell)}/{played.game.name}/{played.seed}",
@@ -143,6 +144,8 @@ def _params(results: Results, cell: CellRecord) -> dict[str, str]:
 
 
 def _tags(kind: str, simulated: bool, markdown: str) -> dict[str, str]:
+    # The page shows only the first lines until asked, and has its own title.
+    markdown = re.sub(r"\A# .*\n+", "", markdown)
     if len(markdown) > _LONGEST_TAG:
         rest = "\n\nThe rest is under Artifacts."
         markdown = markdown[: _LONGEST_TAG - len(rest)].rpartition("\n")[0] + rest
@@ -159,6 +162,14 @@ def _numbers(metrics: Mapping[str, float | None]) -> dict[str, float]:
         column(name): float(value)
         for name, value in metrics.items()
         if value is not None and math.isfinite(value)
+    }
+
+
+def _readable(estimates: Mapping[str, float | None]) -> dict[str, float]:
+    """Shortened, because the UI prints every digit. The CSV files have the rest."""
+    return {
+        name: float(f"{value:.6g}") if abs(value) < 1000 else round(value, 2)
+        for name, value in _numbers(estimates).items()
     }
 
 
@@ -188,10 +199,10 @@ def _group_status(group: Iterable[Played]) -> str:
     return statuses.pop() if len(statuses) == 1 else "FAILED" if "FAILED" in statuses else "KILLED"
 
 
-def _card_files(stem: str, card: Card) -> dict[str, bytes]:
+def _card_files(card: Card) -> dict[str, bytes]:
     return {
-        f"{stem}.json": card.model_dump_json(indent=2).encode(),
-        f"{stem}.md": card_markdown(card).encode(),
+        "memory_card.json": card.model_dump_json(indent=2).encode(),
+        "memory_card.md": card_markdown(card).encode(),
     }
 
 

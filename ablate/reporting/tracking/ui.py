@@ -1,15 +1,16 @@
 """MLflow's UI, served by this very process so that none can be left behind."""
 
-import logging
-import os
 import socket
 from collections.abc import Callable
 from pathlib import Path
 
+import uvicorn
+
 from ablate.errors import UsageError
+from ablate.reporting.tracking.app import build_app, front_door
 from ablate.reporting.tracking.experiments import find_experiment
-from ablate.reporting.tracking.store import QUIET_AND_OFFLINE, Location, connect, silenced
-from ablate.reporting.tracking.view import view_link
+from ablate.reporting.tracking.store import Location, connect
+from ablate.reporting.tracking.view import view_path
 from ablate.runner.manifest import has_manifest, load_manifest
 
 _HOST = "127.0.0.1"
@@ -31,20 +32,22 @@ def show(place: Path, port: int | None, say: Callable[[str], None]) -> None:
         raise UsageError(f"There is no MLflow store at {location}. {advice}")
     if location.is_server:
         say(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {location}")
-        say(_links(location, folders, str(location)))
+        say(_links(location, folders, str(location).rstrip("/"), view_path))
         return
     with _listen(port) as listener:
-        links = _links(location, folders, f"http://{_HOST}:{listener.getsockname()[1]}")
-        _serve(location, listener, lambda: say(f"{links}\nCtrl-C stops MLflow's UI."))
+        links = _links(location, folders, f"http://{_HOST}:{listener.getsockname()[1]}", front_door)
+        config = uvicorn.Config(build_app(location), log_level="error", timeout_graceful_shutdown=2)
+        say(f"{links}\nCtrl-C stops MLflow's UI.")
+        uvicorn.Server(config).run([listener])
 
 
-def _links(location: Location, folders: list[Path], base_url: str) -> str:
+def _links(location: Location, folders: list[Path], base_url: str, path: Callable[[str], str]) -> str:
     lines = []
     with connect(location) as store:
         for folder in folders:
             manifest = load_manifest(folder)
             if experiment := find_experiment(store, manifest):
-                lines.append(f"{manifest.name}\n  {view_link(base_url, experiment.experiment_id)}")
+                lines.append(f"{manifest.name}\n  {base_url}{path(experiment.experiment_id)}")
             else:
                 lines.append(f"{manifest.name}\n  Not in MLflow yet. Run `ablate report {folder}`.")
     return "\n".join(lines) or f"MLflow: {base_url}"
@@ -57,21 +60,3 @@ def _listen(port: int | None) -> socket.socket:
         if port is None:
             return _listen(0)
         raise UsageError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from None
-
-
-def _serve(location: Location, listener: socket.socket, ready: Callable[[], None]) -> None:
-    import uvicorn
-
-    os.environ.update(QUIET_AND_OFFLINE, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
-    os.environ["MLFLOW_ENABLE_AI_GATEWAY"] = "false"
-    from mlflow.server.constants import ARTIFACT_ROOT_ENV_VAR, BACKEND_STORE_URI_ENV_VAR
-
-    os.environ[BACKEND_STORE_URI_ENV_VAR] = location.uri
-    os.environ[ARTIFACT_ROOT_ENV_VAR] = location.artifacts.as_uri()
-    config = uvicorn.Config("mlflow.server.fastapi_app:app", log_level="error", timeout_graceful_shutdown=2)
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
-    with silenced():
-        config.load()
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
-    ready()
-    uvicorn.Server(config).run([listener])

@@ -5,38 +5,34 @@ import json
 from ablate.runner.manifest import Manifest
 
 _VIEW = "cells"
-_COLUMNS = ("rhae", "rhae_low", "rhae_high", "output_tokens", "usd", "compactions", "truncations", "unscored")
-_CHARTS = {
-    "rhae": "Mean RHAE",
-    "output_tokens": "Output tokens per episode",
-    "usd": "Dollars per episode",
-    "turns_in_view": "Turns in view",
-}
+_COLUMNS = ("rhae", "rhae_low", "rhae_high", "unscored", "output_tokens", "usd", "compactions", "truncations")
+_CHARTS = ("rhae", "output_tokens", "usd", "turns_in_view", "compactions", "truncations")
+_NAME_COLUMN = "attributes.`Run Name`"
 
 
-def view_link(base_url: str, experiment_id: str) -> str:
-    page = f"{base_url.rstrip('/')}/#/experiments/{experiment_id}/runs"
-    return f"{page}?workflowType=machine_learning&viewStateShareKey={_VIEW}"
+def view_path(experiment_id: str) -> str:
+    return f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={_VIEW}"
 
 
-def view_tags(manifest: Manifest, simulated: bool) -> dict[str, str]:
-    mark = " (simulated)" if simulated else ""
-    charts = [
-        {"type": "BAR", "metricKey": metric, "displayName": title + mark} for metric, title in _CHARTS.items()
+def view_tags(manifest: Manifest) -> dict[str, str]:
+    """An experiment's tags."""
+    columns = [
+        *(f"params.`{factor}`" for factor in manifest.factors),
+        *(f"metrics.`{metric}`" for metric in _COLUMNS),
     ]
     view = {
         "searchFilter": "tags.kind = 'cell'",
-        "orderByKey": "attributes.run_name",
+        "orderByKey": "tags.`mlflow.runName`",
         "orderByAsc": True,
-        "selectedColumns": [
-            *(f"params.`{factor}`" for factor in manifest.factors),
-            *(f"metrics.`{metric}`" for metric in _COLUMNS),
-        ],
+        "selectedColumns": columns,
+        "columnOrder": [_NAME_COLUMN, *columns],
+        # Wide enough that the caveats at the end of a name are not cut off.
+        "columnWidths": {_NAME_COLUMN: 200 + 7 * max(len(cell.label) for cell in manifest.cells)},
         "runsHiddenMode": "SHOW_ALL",
-        "compareRunSections": [{"uuid": _VIEW, "name": "Cells", "display": True, "isReordered": True}],
+        "compareRunSections": [{"uuid": _VIEW, "name": "Means", "display": True, "isReordered": True}],
         "compareRunCharts": [
-            {**chart, "uuid": f"{_VIEW}-{index}", "metricSectionId": _VIEW}
-            for index, chart in enumerate(charts)
+            {"type": "BAR", "metricKey": metric, "uuid": metric, "metricSectionId": _VIEW}
+            for metric in _CHARTS
         ],
     }
     return {
