@@ -47,7 +47,7 @@ class Episode:
                 # A reply that was cut off may only have been weighing the last action that it names.
                 if receipt.stop != "complete":
                     raise NoActionError("Your reply was cut short. Answer more briefly.")
-                action = self._task.read_action(reply.text)
+                action = self._task.read_plan(reply.text)[0]
             except NoActionError as error:
                 self._conversation.record("no_action", receipt.stop)
                 self._conversation.notify(str(error))

@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
-FrameFormat = Literal["official", "hex"]
+FrameFormat = Literal["official", "hex", "diff"]
 
 
 class Game(msgspec.Struct, frozen=True):
@@ -47,6 +47,7 @@ class Presentation:
     frames: FrameFormat
     max_frames: int
     carry_forward: bool
+    actions_per_turn: int = 1
 
 
 class NoActionError(Exception):
@@ -62,6 +63,8 @@ class Task(Protocol):
 
     instructions: str
     """The system prompt."""
+    log_format: str
+    """A sentence or two for the system prompt, on what `log_entry` writes."""
 
     async def start(self) -> Step: ...
 
@@ -70,11 +73,23 @@ class Task(Protocol):
     def forced_action(self) -> str | None:
         """The action that must come next without asking the model, if any."""
 
-    def read_action(self, reply: str) -> str:
-        """The legal action in a reply, in canonical spelling. Raises NoActionError."""
+    def read_plan(self, reply: str) -> list[str]:
+        """One to `actions_per_turn` canonical actions, from a reply or a plan file. Raises NoActionError.
 
-    def render(self, steps: Sequence[Step]) -> str:
-        """The observation for the steps taken since the model last answered."""
+        The first is legal now. Ask `allows` before each of the others.
+        """
+
+    def allows(self, action: str) -> bool:
+        """Whether a canonical action may be played now."""
+
+    def render(self, steps: Sequence[Step], previous: Step | None = None) -> str:
+        """The observation for the steps taken since the model last answered.
+
+        `previous` is the last step that the model saw. With None, the observation must stand by itself.
+        """
+
+    def log_entry(self, step: Step, number: int) -> str:
+        """What the log gains for a step, with its closing newline. The opening step is number 0."""
 
 
 class Suite(Protocol):

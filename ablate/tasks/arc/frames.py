@@ -11,6 +11,7 @@ from ablate.tasks.protocol import FrameFormat
 SIDE = 64
 CELLS = SIDE * SIDE
 COLOURS = 16
+UNCHANGED = "unchanged"
 
 Frame = bytes
 """One colour per byte, row by row: the cell at (x, y) is `frame[y * SIDE + x]`."""
@@ -39,10 +40,22 @@ def unpack(packed: str) -> list[Frame]:
     return _split(zlib.decompress(base64.b64decode(packed)), CELLS)
 
 
-def frame_text(frame: Frame, style: FrameFormat) -> str:
-    if style == "hex":
-        return b"\n".join(_split(frame.translate(_HEX_DIGITS), SIDE)).decode()
-    return "\n".join(map(_integer_list, _split(frame, SIDE)))
+def frame_text(frame: Frame, style: FrameFormat, before: Frame | None = None) -> str:
+    """`before` is the frame shown just before this one, if the reader still has it."""
+    if style == "official":
+        return "\n".join(map(_integer_list, _split(frame, SIDE)))
+    rows = _hex_rows(frame)
+    full = "\n".join(rows)
+    if style == "hex" or before is None:
+        return full
+    changed = [
+        f"{y}: {row}" for y, (row, old) in enumerate(zip(rows, _hex_rows(before), strict=True)) if row != old
+    ]
+    return min(full, "\n".join(changed) or UNCHANGED, key=len)
+
+
+def _hex_rows(frame: Frame) -> list[str]:
+    return _split(frame.translate(_HEX_DIGITS).decode(), SIDE)
 
 
 @lru_cache(maxsize=8192)  # Most rows recur from one frame to the next.
@@ -50,5 +63,5 @@ def _integer_list(row: bytes) -> str:
     return f"  {list(row)}"
 
 
-def _split(cells: bytes, size: int) -> list[bytes]:
+def _split[T: (bytes, str)](cells: T, size: int) -> list[T]:
     return [cells[start : start + size] for start in range(0, len(cells), size)]

@@ -9,6 +9,13 @@ from ablate.tasks.arc.actions import CLICK, RESET, action_name, menu
 from ablate.tasks.arc.frames import CELLS, Frame, frame_text, pack, unpack
 from ablate.tasks.protocol import FrameFormat, Presentation, Step
 
+LOG_FORMAT = (
+    "Each entry of the log begins with a line `=== Step N ===`, from step 0, followed by a line for the "
+    "action (`Start:` or `After ACTION1:`), a `State:` line and a `Levels completed:` line. Then come its "
+    "frames, each a `Frame` line and 64 rows of 64 hexadecimal digits, one digit per cell, with the settled "
+    "board last, and an `Available actions:` line."
+)
+
 
 class View(msgspec.Struct, frozen=True):
     """The content of `Step.view`."""
@@ -31,33 +38,60 @@ def decode_view(stored: dict[str, Any]) -> View:
     return View(stored["state"], unpack(stored["frames"]), stored["offered"], stored.get("new_level", False))
 
 
-def render(steps: Sequence[Step], style: FrameFormat) -> str:
-    blocks = [_block(step, style) for step in steps]
-    return "\n\n".join([*blocks, f"Available actions: {menu(steps[-1].view['offered'])}"])
+def render(steps: Sequence[Step], presentation: Presentation, previous: Step | None = None) -> str:
+    style = presentation.frames
+    before = decode_view(previous.view).frames[-1] if previous and style == "diff" else None
+    # One action, with the RESET that it may force, shows its animation. A plan shows its last boards.
+    is_plan = len(steps) > 1 + steps[-1].forced
+    blocks = []
+    for age, step in zip(range(len(steps), 0, -1), steps, strict=True):
+        frames = [] if is_plan and age > presentation.max_frames else decode_view(step.view).frames
+        blocks.append(_block(step, frames[-1:] if is_plan else frames, style, before))
+        before = frames[-1] if frames else before
+    return "\n\n".join([*blocks, _offer(steps[-1])])
+
+
+def log_entry(step: Step, number: int) -> str:
+    block = _block(step, decode_view(step.view).frames, "hex", None)
+    return f"=== Step {number} ===\n{block}\n{_offer(step)}\n\n"
 
 
 def largest_observation(presentation: Presentation, levels: int) -> str:
-    """A fully animated action and a forced RESET, with every label and every cell at its longest."""
+    """A fully animated action and a forced RESET, with every label and every cell at its longest.
+
+    With plans, it has the status lines of a whole plan too, and a heading for each frame.
+    """
     # Two-digit colours make the longest lists. In hex, digits between letters make the most tokens.
-    frame = bytes([1, 15] if presentation.frames == "hex" else [15, 15]) * (CELLS // 2)
+    style: FrameFormat = "official" if presentation.frames == "official" else "hex"
+    frame = bytes([15, 15] if style == "official" else [1, 15]) * (CELLS // 2)
     offered = [*map(action_name, range(1, 8)), RESET]
+    view = encode_view(View("NOT_FINISHED", [frame], offered, new_level=True))
+    click = Step(f"{CLICK} 63 63", levels, score=0, check="", view=view)
+    reset = Step(RESET, levels, score=0, check="", view=view, forced=True)
+    boards = min(presentation.actions_per_turn, presentation.max_frames)
+    animation = [frame] * (presentation.max_frames - boards + 1)
+    blocks = [
+        *[_block(click, [], style, None)] * (presentation.actions_per_turn - boards),
+        *[_block(click, [frame], style, None)] * (boards - 1),
+        _block(click, animation, style, None),
+        _block(reset, [frame], style, None),
+    ]
+    return "\n\n".join([*blocks, _offer(reset)])
 
-    def step(action: str, frames: int, forced: bool) -> Step:
-        view = View("NOT_FINISHED", [frame] * frames, offered, new_level=True)
-        return Step(action, levels, score=0, check="", view=encode_view(view), forced=forced)
 
-    steps = [step(f"{CLICK} 63 63", presentation.max_frames, False), step(RESET, 1, True)]
-    return render(steps, presentation.frames)
-
-
-def _block(step: Step, style: FrameFormat) -> str:
-    view = decode_view(step.view)
-    lines = [_heading(step), f"State: {view.state}", f"Levels completed: {step.levels}"]
-    settled = " (settled, new level)" if view.new_level else " (settled)"
-    count = len(view.frames)
-    for number, frame in enumerate(view.frames, start=1):
-        lines += [f"Frame {number} of {count}{settled if number == count else ''}:", frame_text(frame, style)]
+def _block(step: Step, frames: Sequence[Frame], style: FrameFormat, before: Frame | None) -> str:
+    lines = [_heading(step), f"State: {step.view['state']}", f"Levels completed: {step.levels}"]
+    settled = " (settled, new level)" if step.view.get("new_level") else " (settled)"
+    count = len(frames)
+    for number, frame in enumerate(frames, start=1):
+        lines.append(f"Frame {number} of {count}{settled if number == count else ''}:")
+        lines.append(frame_text(frame, style, before))
+        before = frame
     return "\n".join(lines)
+
+
+def _offer(step: Step) -> str:
+    return f"Available actions: {menu(step.view['offered'])}"
 
 
 def _heading(step: Step) -> str:

@@ -50,7 +50,7 @@ _REMARK = _pattern(rf"{_POINT}(?:$|[^\w ]|because\b|since\b)")
 
 
 @dataclass(frozen=True)
-class _Mention:
+class Mention:
     name: str
     word: str
     start: int
@@ -91,7 +91,9 @@ def read_action(reply: str, offered: Sequence[str]) -> str:
     """The action that the reply settles on, in canonical spelling. Raises NoActionError."""
     try:
         text = plain_text(reply)
-        choice = _final_choice(text)
+        choice, listed = final_choice(text)
+        if listed:
+            raise NoActionError("Your reply ended with more than one action.")
         if choice.name not in offered:
             raise NoActionError(f"{choice.name} is not available now.")
         if choice.name != CLICK:
@@ -102,8 +104,9 @@ def read_action(reply: str, offered: Sequence[str]) -> str:
     return f"{CLICK} {x} {y}"
 
 
-def _final_choice(text: str) -> _Mention:
-    choice: _Mention | None = None
+def final_choice(text: str) -> tuple[Mention, bool]:
+    """The mention that plain text settles on, and whether it ends a list of different actions."""
+    choice: Mention | None = None
     listed = False
     for mention in _mentions(text):
         gap = text[choice.end : mention.start] if choice and mention.start - choice.end < _CONTEXT else ""
@@ -119,12 +122,10 @@ def _final_choice(text: str) -> _Mention:
             choice, listed = mention, False
     if choice is None:
         raise NoActionError("Your reply chose no action.")
-    if listed:
-        raise NoActionError("Your reply ended with more than one action.")
-    return choice
+    return choice, listed
 
 
-def _overrides(mention: _Mention, choice: _Mention | None, text: str) -> bool:
+def _overrides(mention: Mention, choice: Mention | None, text: str) -> bool:
     """The later mention wins, unless it only talks about an action after one has been stated."""
     doubtful = mention.word != RESET or mention.hedged or _PAST.search(mention.before)
     if mention.name == RESET and mention.everyday and doubtful:
@@ -137,11 +138,11 @@ def _overrides(mention: _Mention, choice: _Mention | None, text: str) -> bool:
     return not (in_notes and in_notes.start() < mention.start) or (mention.alone and mention.last_word)
 
 
-def _mentions(text: str) -> Iterator[_Mention]:
+def _mentions(text: str) -> Iterator[Mention]:
     for match in _NAME.finditer(text):
         start, end = match.span()
         number = match["number"] or match["id"] or "0"
-        yield _Mention(
+        yield Mention(
             name="That action" if match["unknown"] else action_name(int(number[:9])),
             word=match[0],
             start=start,

@@ -1,17 +1,26 @@
 """The system prompt. It names no game and gives no action a meaning: finding those out is the test."""
 
+from ablate.tasks.arc.frames import UNCHANGED
 from ablate.tasks.protocol import FrameFormat, Presentation
 
 _ROWS: dict[FrameFormat, str] = {
     "official": "a list of 64 integers from 0 to 15",
     "hex": "64 hexadecimal digits, one per cell",
+    "diff": (
+        "64 hexadecimal digits, one per cell. A frame is given either in full or as the rows that differ "
+        "from the frame shown just before it, each after its number (0 to 63, from the top) and a colon. "
+        f"If no row differs, it is given as the word {UNCHANGED}"
+    ),
 }
 
+_ASK_FOR_ACTION = (
+    "Choose exactly one of the available actions, and write it alone on the last line of your reply."
+)
 _CARRY_FORWARD = "Before that line, write any notes that you want to have on later turns."
 
 
 def instructions(presentation: Presentation) -> str:
-    answer = "Choose exactly one of the available actions, and write it alone on the last line of your reply."
+    answer = _ask_for_plan(presentation) if presentation.actions_per_turn > 1 else _ASK_FOR_ACTION
     if presentation.carry_forward:
         answer += f" {_CARRY_FORWARD}"
     return (
@@ -26,4 +35,14 @@ def instructions(presentation: Presentation) -> str:
         "are available. ACTION6 is written with two whole numbers from 0 to 63, as ACTION6 x y, where x is "
         "a column counted from the left and y is a row counted from the top.\n\n"
         f"{answer}"
+    )
+
+
+def _ask_for_plan(presentation: Presentation) -> str:
+    return (
+        f"Choose a plan of up to {presentation.actions_per_turn} actions, which are played in order. "
+        "A longer plan is cut to that length. The rest of a plan is dropped on a new level, on a game over, "
+        "or at an action that is not available by then. After several actions, the observation has no "
+        f"animations, and has settled boards for no more than the last {presentation.max_frames} of its "
+        "steps. Write the plan alone on the last line of your reply, with commas between the actions."
     )

@@ -5,8 +5,13 @@ import re
 import unicodedata
 from typing import Any
 
+UNKNOWN = "action: unknown"
+"""Stands for a JSON action that names nothing playable."""
+
 # Three levels of nesting. With no backtracking, each character is read at most four times.
 _OBJECT = re.compile(r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}")
+_ITEM = rf'(?:"[^"\n]*+"|{_OBJECT.pattern})'
+_OBJECT_OR_LIST = re.compile(rf"{_OBJECT.pattern}|\[\s*+{_ITEM}(?:\s*+,\s*+{_ITEM})*+\s*+\]")
 _ACTION_KEYS = ("action", "action_id", "action_name", "action_type", "next_action", "actions", "name", "id")
 _POINT_KEYS = ("coordinates", "coords", "position", "data", "args", "arguments", "params", "parameters")
 _ACTION = re.compile(r"(?:action[ _-]?\d|reset)", re.IGNORECASE)
@@ -14,32 +19,38 @@ _TAG = re.compile(r"</?[A-Za-z_]{1,20}>|\\(?:boxed|text|texttt|mathrm)\b")
 _MARKUP = str.maketrans("\N{MINUS SIGN}\r", "-\n", "*_`~$\\\"'\u2018\u2019\u201c\u201d\u200b")
 
 
-def plain_text(reply: str) -> str:
-    text = _OBJECT.sub(_spell_object, unicodedata.normalize("NFKC", reply))
+def plain_text(reply: str, as_plan: bool = False) -> str:
+    """A JSON list of actions is spelt as a sequence if `as_plan`, and otherwise as alternatives."""
+    text = unicodedata.normalize("NFKC", reply)
+    text = (_OBJECT_OR_LIST if as_plan else _OBJECT).sub(lambda match: _spell_json(match[0], as_plan), text)
     lines = _TAG.sub(" ", text).translate(_MARKUP).split("\n")
     return "\n".join(" ".join(words) for line in lines if (words := line.split()))
 
 
-def _spell_object(match: re.Match[str]) -> str:
+def _spell_json(source: str, as_plan: bool) -> str:
     """An object that holds an action stands for it alone, whatever its other fields mention."""
     try:
-        fields = json.loads(match[0])
-        action = _spell(fields)
+        fields = json.loads(source)
+        action = _spell(fields, as_plan)
     except (ValueError, RecursionError):
-        return match[0]
+        return source
     if action:
         return f" action: {action} "
     # An action field that names nothing playable is still the choice, and must be refused.
-    return "\naction: unknown\n" if "action" in fields else match[0]
+    return f"\n{UNKNOWN}\n" if "action" in fields else source
 
 
-def _spell(value: Any) -> str:
+def _spell(value: Any, as_plan: bool) -> str:
     if isinstance(value, list):
-        return " or ".join(filter(None, map(_spell, value)))
+        items = [_spell(item, as_plan) for item in value]
+        if as_plan and any(items):
+            return ", ".join(item or UNKNOWN for item in items)
+        return " or ".join(filter(None, items))
     if isinstance(value, dict):
         fields = {key.lower(): item for key, item in value.items()}
-        key = next((key for key in _ACTION_KEYS if key in fields), None)
-        action = _spell(fields[key]) if key else ""
+        keys = ("actions", *_ACTION_KEYS, "plan") if as_plan else _ACTION_KEYS
+        key = next((key for key in keys if key in fields), None)
+        action = _spell(fields[key], as_plan) if key else ""
         return f"{action} {_spell_point(fields)}".strip() if action else ""
     text = str(value).strip()
     if text.isdecimal():

@@ -6,8 +6,9 @@ from typing import Literal
 from ablate.tasks.arc.actions import RESET
 from ablate.tasks.arc.engine import Engine, Outcome, Source
 from ablate.tasks.arc.frames import fingerprint
-from ablate.tasks.arc.observation import View, encode_view, render
+from ablate.tasks.arc.observation import LOG_FORMAT, View, encode_view, log_entry, render
 from ablate.tasks.arc.parsing import read_action
+from ablate.tasks.arc.plans import read_plan
 from ablate.tasks.arc.prompt import instructions
 from ablate.tasks.arc.rhae import rhae
 from ablate.tasks.protocol import Game, NoActionError, Presentation, Step, TaskError
@@ -16,6 +17,8 @@ BUDGET_IN_BASELINES = 5
 
 
 class ArcTask:
+    log_format = LOG_FORMAT
+
     def __init__(self, game: Game, source: Source, seed: int, presentation: Presentation) -> None:
         self.instructions = instructions(presentation)
         self._game = game
@@ -34,7 +37,9 @@ class ArcTask:
         return self._record(None, self._engine.start(self._presentation.max_frames), forced=False)
 
     async def act(self, action: str) -> Step:
-        self._require_legal(action)
+        # The engine would play and charge anything, even a RESET that wipes the progress.
+        if not self.allows(action):
+            raise TaskError(f"{action} cannot be played in {self._game.name} at this point")
         forced = self._game_over
         outcome = self._engine.step(action, 1 if forced else self._presentation.max_frames)
         self._spent += 1
@@ -43,20 +48,21 @@ class ArcTask:
     def forced_action(self) -> str | None:
         return RESET if self._game_over else None
 
-    def read_action(self, reply: str) -> str:
-        return read_action(reply, self._offered)
+    def read_plan(self, reply: str) -> list[str]:
+        limit = self._presentation.actions_per_turn
+        return read_plan(reply, self._offered, limit) if limit > 1 else [read_action(reply, self._offered)]
 
-    def render(self, steps: Sequence[Step]) -> str:
-        return render(steps, self._presentation.frames)
-
-    def _require_legal(self, action: str) -> None:
-        """The engine would play and charge anything, even a RESET that wipes the progress."""
+    def allows(self, action: str) -> bool:
         try:
-            legal = self.read_action(action) == action
+            return read_action(action, self._offered) == action
         except NoActionError:
-            legal = False
-        if not legal:
-            raise TaskError(f"{action} cannot be played in {self._game.name} at this point")
+            return False
+
+    def render(self, steps: Sequence[Step], previous: Step | None = None) -> str:
+        return render(steps, self._presentation, previous)
+
+    def log_entry(self, step: Step, number: int) -> str:
+        return log_entry(step, number)
 
     def _record(self, action: str | None, outcome: Outcome, forced: bool) -> Step:
         advanced = self._count_levels(outcome.levels)

@@ -14,13 +14,13 @@ T_95_FOR_SIX_GAMES = 2.571
 
 
 async def episode(task, seed, remember, turns=1000):
-    """The last step of one play. `read_action` raises if a reply holds no legal action."""
+    """The last step of one play. `read_plan` raises if a reply holds no legal action."""
     steps, history = [await task.start()], []
     for _ in range(turns):
         history = [*(history if remember else []), Entry("user", task.render(steps))]
         answer = play(Prompt((Entry("system", task.instructions), *history), seed=seed))
         history += [Entry("reasoning", answer.reasoning), Entry("assistant", answer.text)]
-        steps = [await task.act(task.read_action(answer.text))]
+        steps = [await task.act(task.read_plan(answer.text)[0])]
         if forced := task.forced_action():
             steps.append(await task.act(forced))
         if steps[-1].ending:

@@ -75,7 +75,7 @@ def test_nothing_is_played_after_the_end(task):
 def test_a_reset_that_would_restart_the_game_is_neither_offered_nor_accepted(task, folder, actions):
     assert task.render(play(task, *actions)[-1:]).endswith(MENU)
     with pytest.raises(NoActionError, match="RESET is not available"):
-        task.read_action("RESET")
+        task.read_plan("RESET")
     with pytest.raises(TaskError, match="RESET cannot be played"):
         play(open_task(folder), *actions, "RESET")
 
@@ -131,7 +131,7 @@ def test_journalled_steps_render_the_same_without_a_game(task):
     steps = play(task, ANIMATE, CLEAR, DIE, "RESET")
     stored = msgspec.json.decode(msgspec.json.encode(steps), type=list[Step])
     assert stored == steps
-    assert render(stored, "official") == task.render(steps)
+    assert render(stored, OFFICIAL) == task.render(steps)
 
 
 def test_a_games_exception_is_reported_with_its_cause(task):
