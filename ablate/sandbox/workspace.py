@@ -1,0 +1,206 @@
+"""An episode's folder, and the only ways in and out of it."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from ablate.sandbox.folder import LOG, Folder, Usage, claim, delete
+from ablate.sandbox.job import Job, Outcome
+from ablate.sandbox.launcher import launch
+from ablate.sandbox.limits import SandboxLimits
+from ablate.sandbox.snapshots import Snapshots
+from ablate.sandbox.store import EXECUTABLE, FileStore
+from ablate.tools import ToolError
+
+# Linux takes 128 KB in one argument.
+_MAX_COMMAND_BYTES = 120_000
+_MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE)
+
+
+class Workspace:
+    """Does one thing at a time. A path that is missing, out of bounds or no regular file raises ToolError."""
+
+    def __init__(
+        self, key: str, store: FileStore, limits: SandboxLimits, log: bool, hidden: Sequence[Path] = ()
+    ) -> None:
+        self.limits, self.logged = limits, log
+        self._key, self._store = key, store
+        self._hidden = tuple(path.resolve() for path in (*hidden, store.folder))
+        self._running = False
+        self._written = False  # since the last wipe
+        self._stale = False  # since the last snapshot
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._folder = Folder(stack.enter_context(claim(self._key)), self.logged)
+            self._folder.work.mkdir()
+            self._folder.temp.mkdir()
+            self._log = stack.enter_context(self._folder.log.open("ab")) if self.logged else None
+            self._folder.link_log()
+            self._snapshots = Snapshots(self._folder, self._store)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    async def run(
+        self,
+        command: str,
+        seconds: float | None = None,
+        stdin: str | None = None,
+        readable: Sequence[Path] = (),
+    ) -> Outcome:
+        """Runs a shell command. It alone may also read the folders in `readable`, by their absolute paths."""
+        if "\0" in command or len(command.encode()) > _MAX_COMMAND_BYTES:
+            raise ToolError(f"a command is at most {_MAX_COMMAND_BYTES:,} bytes, none of them NUL")
+        limits = self.limits if seconds is None else self.limits.model_copy(update={"seconds": seconds})
+        inputs = tuple(path.resolve() for path in readable)
+        job = Job(command, (stdin or "").encode(), self._folder, limits, self._hidden, inputs)
+        self._touch()
+        self._running = True
+        try:
+            return await launch(job)
+        finally:
+            self._running = False
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[BinaryIO]:
+        with _as_tool_error(path), self._file(path, writing=False).open("rb") as file:
+            yield file
+
+    def read(self, path: str) -> str:
+        """The whole text, without the workspace's real location."""
+        with self.open(path) as file:
+            return self._text(file.read())
+
+    def excerpt(self, file: BinaryIO, start: int, end: int) -> str:
+        """Part of an open file, clipped. Of a long part, only the two ends are read."""
+        # Enough bytes for half of the output, even if it is all paths, which shrink to a character.
+        reach = self.limits.output_chars * len(bytes(self._folder.work))
+        file.seek(start)
+        if end - start <= 2 * reach:
+            return self.limits.clip(self._text(file.read(end - start)))
+        head = self._text(file.read(reach))
+        file.seek(end - reach)
+        return self.limits.clip(head + self._text(file.read(reach)), unread=end - start - 2 * reach)
+
+    def write(self, path: str, text: str) -> None:
+        with _as_tool_error(path):
+            file, content = self._file(path, writing=True), text.encode()
+            self._make_room(file, len(content))
+            self._put(file, content)
+
+    def remove(self, path: str) -> None:
+        """Removes a file, a folder or a link itself. One that is not there is fine."""
+        with _as_tool_error(path):
+            given = self._folder.work / path
+            target = _real(given.parent) / given.name if given.is_symlink() else _real(given)
+            self._check(target, path, writing=True)
+            self._touch()
+            delete(target)
+
+    def append_log(self, text: str) -> None:
+        if self._log:
+            self._log.write(text.encode(errors="replace"))
+            self._log.flush()
+
+    def wipe(self) -> None:
+        """Removes everything but the log."""
+        if self._written:
+            self._touch()
+            for path in self._folder.work.iterdir():
+                if not (self.logged and path.name == LOG):
+                    delete(path)
+            self._written = False
+
+    def changes(self) -> dict[str, str | None]:
+        """Regular files changed since the last call: path -> hash (then `+x` if executable), or None if gone."""
+        if not self._stale:
+            return {}
+        self._require_idle()
+        changes = self._snapshots.take()
+        self._stale = False
+        return changes
+
+    def apply(self, changes: Mapping[str, str | None]) -> None:
+        """Replays what `changes` returned, one result at a time or several merged. These are not reported again."""
+        # Removals go first, since a file may have given way to a folder of the same name, or the reverse.
+        for path in changes:
+            self.remove(path)
+            self._snapshots.versions.pop(path, None)
+        for path, version in changes.items():
+            if version is not None:
+                file = self._file(path, writing=True)
+                self._put(file, self._store.get(version))
+                file.chmod(0o755 if version.endswith(EXECUTABLE) else 0o644)
+                self._snapshots.versions[path] = version
+
+    def paths(self) -> list[str]:
+        """The tracked files, as of the last `changes` or `apply`."""
+        return sorted(self._snapshots.versions)
+
+    def _text(self, content: bytes) -> str:
+        return self._folder.scrub(content.decode(errors="replace"))
+
+    def _file(self, path: str, writing: bool) -> Path:
+        file = _real(self._folder.work / path)
+        self._check(file, path, writing)
+        if file.exists() and not stat.S_ISREG(file.stat().st_mode):
+            raise ToolError(f"{path} is not a regular file")
+        return file
+
+    def _check(self, real: Path, path: str, writing: bool) -> None:
+        self._require_idle()
+        if self.logged and (real == self._folder.log or real == self._folder.work / LOG):
+            if writing:
+                raise ToolError(f"{LOG} is read-only")
+        elif not real.is_relative_to(self._folder.work):
+            raise ToolError(f"{path} is outside the workspace")
+        elif writing and real == self._folder.work:
+            raise ToolError(f"{path!r} is the workspace itself")
+
+    def _make_room(self, file: Path, size: int) -> None:
+        name = str(file.relative_to(self._folder.work))
+        usage = Usage(self.limits, count=sum(not parent.exists() for parent in file.parents))
+        others = (entry for entry in self._folder.entries() if entry[0] != name)
+        if limit := usage.add(name, size) or usage.add_all(others):
+            raise ToolError(self.limits.breach(limit))
+
+    def _put(self, file: Path, content: bytes) -> None:
+        self._touch()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+
+    def _touch(self) -> None:
+        self._require_idle()
+        self._written = self._stale = True
+
+    def _require_idle(self) -> None:
+        """A path that was checked stays safe only while no command can swap it for a link."""
+        if self._running:
+            raise RuntimeError("A command is still running in this workspace.")
+
+
+@contextmanager
+def _as_tool_error(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _MACHINE_FAULTS:
+            raise
+        raise ToolError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise ToolError(f"{path!r}: {error}") from None
+
+
+def _real(path: Path) -> Path:
+    real = Path(os.path.realpath(path))
+    # realpath gives up at a loop of links or an overlong path, and leaves the rest unresolved.
+    if any(part.is_symlink() for part in (real, *real.parents)):
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+    return real
