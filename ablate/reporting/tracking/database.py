@@ -46,8 +46,10 @@ def _opened(file: Path, artifacts: Path) -> Iterator[None]:
         if isinstance(connection, sqlite3.Connection):
             (_, _, path), *_ = connection.execute("PRAGMA database_list")
             if Path(path) == file:
-                connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+                connection.execute("PRAGMA synchronous = NORMAL")
 
+    # A damaged or read-only file fails here at once. MLflow would retry it for minutes.
+    _set_journal(file, "WAL", patience=20)
     event.listen(Engine, "connect", tune)
     try:
         store = SqlAlchemyStore(uri_of(file), artifacts.as_uri())  # type: ignore[no-untyped-call]
@@ -59,5 +61,10 @@ def _opened(file: Path, artifacts: Path) -> Iterator[None]:
     finally:
         event.remove(Engine, "connect", tune)
         # Back to a single file that can be copied or shared, unless the UI has it open.
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file, timeout=0)) as connection:
-            connection.execute("PRAGMA journal_mode = DELETE")
+        with suppress(sqlite3.OperationalError):
+            _set_journal(file, "DELETE", patience=0)
+
+
+def _set_journal(file: Path, mode: str, patience: float) -> None:
+    with closing(sqlite3.connect(file, timeout=patience)) as connection:
+        connection.execute(f"PRAGMA journal_mode = {mode}")

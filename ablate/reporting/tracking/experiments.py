@@ -3,6 +3,7 @@
 from itertools import count
 from typing import TYPE_CHECKING
 
+from ablate.config.specs import short_hash
 from ablate.reporting.tracking.store import Store
 from ablate.reporting.tracking.view import view_tags
 from ablate.runner.manifest import Manifest
@@ -15,14 +16,16 @@ _ID = "mlflow.ablate.id"
 
 def find_experiment(store: Store, manifest: Manifest) -> "Experiment | None":
     """By id, because two people's experiments on one server can have the same name."""
-    found = store.client.search_experiments(filter_string=f"tags.`{_ID}` = '{manifest.id}'")
+    found = store.client.search_experiments(filter_string=f"tags.`{_ID}` = '{_identity(manifest)}'")
     return found[0] if found else None
 
 
 def ensure_experiment(store: Store, manifest: Manifest) -> str:
     client = store.client
-    artifacts = None if store.location.is_server else (store.location.artifacts / manifest.id).as_uri()
-    tags = {_ID: manifest.id, **view_tags(manifest)}
+    artifacts = (
+        None if store.location.is_server else (store.location.artifacts / _identity(manifest)).as_uri()
+    )
+    tags = {_ID: _identity(manifest), **view_tags(manifest)}
     experiment = find_experiment(store, manifest)
     if experiment and artifacts not in (None, experiment.artifact_location):
         # The folder was moved or copied, and MLflow cannot change where a run's files are.
@@ -34,6 +37,11 @@ def ensure_experiment(store: Store, manifest: Manifest) -> str:
     for key, value in tags.items() - experiment.tags.items():
         client.set_experiment_tag(experiment.experiment_id, key, value)
     return str(experiment.experiment_id)
+
+
+def _identity(manifest: Manifest) -> str:
+    """A copy that is continued under another name keeps the id, but is another experiment."""
+    return short_hash([manifest.id, manifest.name])
 
 
 def _free_name(store: Store, name: str) -> str:
