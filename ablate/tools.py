@@ -24,7 +24,14 @@ class Tool[Arguments: BaseModel]:
         """The arguments' JSON Schema, without the titles, which would only cost tokens."""
         schema = _untitled(self.arguments.model_json_schema())
         schema.pop("description", None)
-        return {**schema, "properties": {name: _untitled(field) for name, field in schema["properties"].items()}}
+        return {
+            **schema,
+            "properties": {name: _untitled(field) for name, field in schema["properties"].items()},
+        }
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, "parameters": self.parameters}
 
     async def call(self, arguments: str) -> str:
         """Runs it on the model's JSON. A failure is a result that starts with `Error:`."""

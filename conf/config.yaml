@@ -4,11 +4,19 @@ defaults:
   - suite: probes
   - reasoning: retain
   - history: compact
+  - memory: none
+  - harness: null
   - _self_
 
 frames: ${suite.presets.frames}
 max_frames: ${suite.presets.max_frames}
 window: ${suite.presets.window}
+actions_per_turn: 1
+interface: messages
+# null is shell_log if any cell's memory needs a shell, and otherwise none.
+tools: null
+tool_calls_per_turn: 16
+sandbox: {}
 prompt:
   carry_forward: true
 

@@ -1,7 +1,9 @@
 """What a cell's settings say it does. It is stored with the results, so a report needs no arm's code."""
 
 from ablate.cards.card import Fields, Section
+from ablate.cards.observed import STATELESS
 from ablate.conditions.history.protocol import HistoryPolicy, Method
+from ablate.conditions.memory.protocol import Memory
 from ablate.conditions.reasoning import ReasoningPolicy
 from ablate.config.specs import Settings
 from ablate.episode.sizing import trigger
@@ -11,9 +13,12 @@ class Declaration(Section):
     fields: Fields
     retains_reasoning: bool
     cut_method: Method | None
+    memory: str | None
 
 
-def declare(settings: Settings, reasoning: ReasoningPolicy, history: HistoryPolicy) -> Declaration:
+def declare(
+    settings: Settings, reasoning: ReasoningPolicy, history: HistoryPolicy, memory: Memory
+) -> Declaration:
     claim = history.claim
     window = (
         f" (window {settings.window:,} tokens, full at {trigger(settings.window):,})" if claim.method else ""
@@ -27,11 +32,16 @@ def declare(settings: Settings, reasoning: ReasoningPolicy, history: HistoryPoli
         reasoning_continuity="replayed unchanged, within and across turns"
         if reasoning.retains
         else "kept within a turn, and removed when the turn ends",
-        state_storage="stateless: every request carries its whole context",
+        state_storage=f"{STATELESS}; memory: {memory.claim.storage or 'none'}; tools: {settings.tools}",
         compaction_trigger=f"{claim.method or 'no cut'}, {claim.trigger}{window}",
         retained_tail=claim.tail,
         tool_output_pruning="none",
         failure_fallback="; ".join(fallbacks),
         model_switch=f"none: {settings.model.name} throughout",
     )
-    return Declaration(fields=fields, retains_reasoning=reasoning.retains, cut_method=claim.method)
+    return Declaration(
+        fields=fields,
+        retains_reasoning=reasoning.retains,
+        cut_method=claim.method,
+        memory=memory.claim.storage,
+    )

@@ -50,6 +50,8 @@ class Evidence:
     cuts: list[ObservedCut] = field(default_factory=list)
     after_cut: int = 0
     """Calls made after the conversation's first cut."""
+    calls_with_memory: int = 0
+    failed_summaries: int = 0
     tool_results: int = 0
     tool_results_pruned: int = 0
     fallbacks: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -136,6 +138,7 @@ class Observer:
         if len(request) - len(added) < len(self._line.base):
             self._note_removals(exchange, receipt, request, added)
         evidence.tool_results += _count(added, "tool_result")
+        evidence.calls_with_memory += "memory" in kinds
         evidence.after_cut += bool(evidence.cuts)
 
     def _note_reply(self, received: Sequence[Item]) -> None:
@@ -219,6 +222,7 @@ class Observer:
             problem, failed = self._problem
             self._evidence.fallbacks[problem, self._response(failed, exchange, request)] += 1
         problem_now = _problem(exchange)
+        self._evidence.failed_summaries += bool(problem_now and exchange.receipt)
         self._problem = (problem_now, exchange) if problem_now else None
 
     def _response(self, failed: Exchange, following: Exchange, request: list[Item]) -> str:

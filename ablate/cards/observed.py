@@ -5,6 +5,7 @@ from statistics import median
 from ablate.cards.card import NOT_OBSERVED, Cuts, Fields, Figures
 from ablate.cards.evidence import NOT_SENT, Evidence, ObservedCut
 
+STATELESS = "stateless: every request carries its whole context"
 _METHODS = {
     "truncation": "the oldest turns are dropped",
     "summary": "the model writes a summary",
@@ -15,9 +16,7 @@ _METHODS = {
 def observed_fields(evidence: Evidence) -> Fields:
     return Fields(
         reasoning_continuity=_reasoning(evidence),
-        state_storage="stateless: every request carries its whole context"
-        if evidence.calls
-        else NOT_OBSERVED,
+        state_storage=_storage(evidence),
         compaction_trigger=_trigger(evidence),
         retained_tail=_tail(evidence),
         tool_output_pruning=_pruning(evidence),
@@ -81,6 +80,16 @@ def _replayed(where: str, carried: int, possible: int) -> str:
     if not carried:
         return f"not replayed {where} (0 of {possible:,} calls)"
     return f"replayed {where} ({carried:,} of {possible:,} calls)"
+
+
+def _storage(evidence: Evidence) -> str:
+    if not evidence.calls:
+        return NOT_OBSERVED
+    recalled = (
+        f"; recalled text was in {evidence.calls_with_memory:,} calls" if evidence.calls_with_memory else ""
+    )
+    tools = f"; tools returned {evidence.tool_results:,} results" if evidence.tool_results else ""
+    return f"{STATELESS}{recalled}{tools}"
 
 
 def _trigger(evidence: Evidence) -> str:

@@ -7,11 +7,10 @@ from ablate.cards.card import Basis, Treatment, Verdict
 from ablate.cards.declaration import Declaration
 from ablate.cards.evidence import Evidence
 from ablate.cards.observed import ratio
+from ablate.conditions.history.protocol import HISTORY_LOSS
+from ablate.conditions.memory.protocol import MEMORY_LOSS, MEMORY_READ
 
 Judgement = tuple[Verdict, Basis]
-
-HISTORY_LOSS = "history:"
-"""Events with this prefix are times when the history policy could not do what it claims."""
 
 
 def judge(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> dict[Treatment, Judgement]:
@@ -25,7 +24,7 @@ def judge(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) 
     return {
         "reasoning": judgement(*(_retain if declared.retains_reasoning else _discard)(evidence)),
         "history": judgement(*_history(declared, evidence, events)),
-        "memory": judgement("confirmed", evidence.calls, "nothing but the conversation was sent"),
+        "memory": judgement(*_memory(declared, evidence, events)),
     }
 
 
@@ -63,10 +62,7 @@ def _retain(evidence: Evidence) -> tuple[Verdict, int, str]:
 def _history(
     declared: Declaration, evidence: Evidence, events: Mapping[str, int]
 ) -> tuple[Verdict, int, str]:
-    losses = {
-        name.removeprefix(HISTORY_LOSS): n for name, n in events.items() if name.startswith(HISTORY_LOSS)
-    }
-    if losses:
+    if losses := _losses(events, HISTORY_LOSS):
         return "degraded", sum(losses.values()), f"the policy could not hold ({', '.join(losses)})"
     if others := [cut.method for cut in evidence.cuts if cut.method != declared.cut_method]:
         return "degraded", len(others), f"history was cut by {others[0]}, which was not declared"
@@ -75,3 +71,20 @@ def _history(
     if not evidence.cuts:
         return "inert", 0, "the window never filled"
     return "confirmed", evidence.after_cut, f"{len(evidence.cuts):,} cuts by {declared.cut_method}"
+
+
+def _memory(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> tuple[Verdict, int, str]:
+    uses = evidence.calls_with_memory + events.get(MEMORY_READ, 0)
+    if losses := _losses(events, MEMORY_LOSS):
+        return "degraded", sum(losses.values()), f"the memory could not hold ({', '.join(losses)})"
+    if declared.memory is None:
+        if uses:
+            return "degraded", uses, "a memory was used although none was declared"
+        return "confirmed", evidence.calls, "nothing but the conversation was carried"
+    if not uses:
+        return "inert", 0, f"{declared.memory}: nothing that was stored ever came back to the model"
+    return "confirmed", uses, f"{declared.memory}: what was stored came back to the model"
+
+
+def _losses(events: Mapping[str, int], prefix: str) -> dict[str, int]:
+    return {name.removeprefix(prefix): count for name, count in events.items() if name.startswith(prefix)}

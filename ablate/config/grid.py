@@ -20,7 +20,7 @@ from ablate.config.specs import (
     flatten_keys,
     short_hash,
 )
-from ablate.config.tree import assign, to_specs, validated
+from ablate.config.tree import assign, build, to_specs, validated
 from ablate.errors import UsageError, unknown
 
 _DEFAULT_CHOICES = {"experiment": "two_by_two", "model": "sim", "suite": "probes"}
@@ -31,9 +31,8 @@ def load_design(overrides: Sequence[str], user_folder: Path | None = None) -> De
     """`user_folder`, by default the working directory, may hold conf/, conditions/ and tasks/ of its own."""
     given = parse_overrides(overrides)
     grid = _Grid(Library(user_folder or Path.cwd()), given)
-    cells = tuple(grid.cell(arms) for arms in grid.combinations())
+    cells = grid.cells()
     base, run = grid.specs({})
-    grid.check_keys()
     if len({cell.label.lower() for cell in cells}) < len(cells):
         raise UsageError("Two arms of one factor have the same name. Name each arm once.")
     # Without the arms, so that adding one continues the experiment.
@@ -53,50 +52,79 @@ def load_design(overrides: Sequence[str], user_folder: Path | None = None) -> De
 
 
 class _Grid:
+    """Later sources win: the YAML files, the experiment, the harness, the command line, the arms."""
+
     def __init__(self, library: Library, given: Mapping[str, list[Any]]) -> None:
         self._library = library
         self._given = given
         self._used: set[str] = set()
         self._known: set[str] = set(GROUPS)
+        self._explicit = {key: values[0] for key, values in given.items() if len(values) == 1}
         self.experiment = str(given.get("experiment", [_DEFAULT_CHOICES["experiment"]])[0])
         preset = self._preset("experiment", self.experiment)
         self._defaults = flatten_keys(preset.set)
-        self._preset_keys = set(self._defaults)
-        self._explicit = {key: values[0] for key, values in given.items() if len(values) == 1}
-        swept = preset.sweep | {key: values for key, values in given.items() if len(values) > 1}
+        harnesses = given.get("harness") or preset.sweep.get("harness") or [self._defaults.get("harness")]
+        self._harnesses = {
+            name: flatten_keys(self._preset("harness", str(name)).set) for name in harnesses if name
+        }
+        taken = {key for settings in self._harnesses.values() for key in settings}
+        self._preset_keys = taken | set(self._defaults)
+        swept = {key: arms for key, arms in preset.sweep.items() if key not in taken}
+        swept |= {key: values for key, values in given.items() if len(values) > 1}
         self.factors = {key: arms for key, arms in swept.items() if key not in self._explicit}
+        self._tools = "none"
 
-    def combinations(self) -> Iterable[dict[str, Any]]:
+    def cells(self) -> tuple[Cell, ...]:
         if (count := math.prod(map(len, self.factors.values()))) > _MOST_CELLS:
             raise UsageError(f"That is {count:,} cells, and the limit is {_MOST_CELLS}. Sweep fewer arms.")
         self.specs({})
         for key, arms in self.factors.items():
             if not changes_play(key) and key in self._known:
                 raise _not_a_factor(key, arms)
-        return (
+        grid = [
             dict(zip(self.factors, arms, strict=True)) for arms in itertools.product(*self.factors.values())
-        )
-
-    def cell(self, arms: Mapping[str, Any]) -> Cell:
-        names = {key: _arm_name(arm) for key, arm in arms.items()}
-        return Cell(label=_slug(names.values()) or "all", arms=names, settings=self.specs(arms)[0])
+        ]
+        cells = tuple(map(self._cell, grid))
+        # For every cell or none, or access to tools would be confounded with the kind of memory.
+        if any(build("memory", cell.settings.memory).claim.needs_shell for cell in cells):
+            self._tools = "shell_log"
+            cells = tuple(map(self._cell, grid))
+        self._check_keys()
+        return cells
 
     def specs(self, arms: Mapping[str, Any]) -> tuple[Settings, RunSpec]:
-        values = self._defaults | self._explicit | dict(arms)
+        chosen = self._explicit | dict(arms)
+        harness = self._harnesses.get(chosen.get("harness", self._defaults.get("harness")), {})
+        values = self._defaults | harness | chosen
         if not arms:
             # A setting with no default can be given only as a sweep.
             values = {key: self.factors[key][0] for key in self.factors if key == "model.name"} | values
+        self._used |= values.keys() & {"harness"}
+        values.pop("harness", None)
         choices = _DEFAULT_CHOICES | {key: _arm_name(value) for key, value in values.items() if key in GROUPS}
         tree = self._library.compose(choices)
         self._known |= {key for key in flatten_keys(tree) if not key.startswith("experiment.")}
         self._used |= {key for key, value in values.items() if key in GROUPS or assign(tree, key, value)}
-        if misspelt := [
-            key for key in values if key not in self._used and not self._may_apply_elsewhere(key)
-        ]:
-            raise unknown("key", misspelt[0], self._known)
-        return to_specs(tree, choices)
+        for key in values.keys() - self._used:
+            if not self._may_apply_elsewhere(key):
+                raise unknown("key", key, self._known)
+        return to_specs({**tree, "tools": tree["tools"] or self._tools}, choices)
 
-    def check_keys(self) -> None:
+    def sub_keys_outside(self, base: Settings) -> dict[str, Any]:
+        """Fixed settings that only some arms have."""
+        fixed = {
+            key: value for key, value in self._explicit.items() if value is not None and changes_play(key)
+        }
+        return {
+            key: fixed[key] for key in fixed if self._may_apply_elsewhere(key) and key not in base.treatment
+        }
+
+    def _cell(self, arms: Mapping[str, Any]) -> Cell:
+        names = {key: _arm_name(arm) for key, arm in arms.items()}
+        label = _slug(names.values()) or _slug(self._harnesses) or "all"
+        return Cell(label=label, arms=names, settings=self.specs(arms)[0])
+
+    def _check_keys(self) -> None:
         for key in [*self._given, *self.factors]:
             if key not in self._used:
                 raise unknown("key", key, self._known)
@@ -107,20 +135,10 @@ class _Grid:
             if not any(assign(tree, key, None) for tree in trees):
                 raise unknown("key", key, self._known)
 
-    def sub_keys_outside(self, base: Settings) -> dict[str, Any]:
-        """Fixed settings that only some arms have."""
-        return {
-            key: value
-            for key, value in self._explicit.items()
-            if self._may_apply_elsewhere(key)
-            and changes_play(key)
-            and key not in base.treatment
-            and value is not None
-        }
-
     def _may_apply_elsewhere(self, key: str) -> bool:
         group, dot, _ = key.partition(".")
-        return bool(dot) and group in GROUPS and (group in self.factors or key not in self._given)
+        varies = group in self.factors or "harness" in self.factors
+        return bool(dot) and group in GROUPS and (varies or key not in self._given)
 
     def _preset(self, group: str, option: str) -> Preset:
         tree = self._library.compose(_DEFAULT_CHOICES | {group: option})

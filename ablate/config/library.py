@@ -21,6 +21,8 @@ GROUPS = {
     "suite": "tasks",
     "reasoning": "conditions",
     "history": "conditions",
+    "memory": "conditions",
+    "harness": "conditions",
 }
 """Each config group, and the top-level folder that holds it."""
 

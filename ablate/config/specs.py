@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from ablate.sandbox.limits import SandboxLimits
 from ablate.simulator.behaviour import Behaviour
 from ablate.tasks.protocol import FrameFormat, Presentation
 
@@ -106,6 +107,12 @@ class Settings(Spec):
     model: ModelSpec
     reasoning: Component
     history: Component
+    memory: Component
+    tools: Literal["none", "shell", "shell_log"]
+    tool_calls_per_turn: Count
+    sandbox: SandboxLimits
+    interface: Literal["messages", "files"]
+    actions_per_turn: Annotated[Count, Field(le=1000)]
     frames: FrameFormat
     max_frames: Count
     window: Count
@@ -118,6 +125,8 @@ class Settings(Spec):
         flat = flatten_keys(
             self.model_dump(mode="json", exclude={"max_actions": True, "model": {"simulator"}})
         )
+        if self.tools == "none":
+            flat = {key: value for key, value in flat.items() if not key.startswith("sandbox.")}
         flat |= {"limits.actions": self.max_actions, "model.host": self.model.host}
         if self.model.simulator:
             flat |= flatten_keys(self.model.simulator.model_dump(exclude_defaults=True), "model.simulator.")
@@ -129,7 +138,7 @@ class Settings(Spec):
 
     @property
     def presentation(self) -> Presentation:
-        return Presentation(self.frames, self.max_frames, self.prompt.carry_forward)
+        return Presentation(self.frames, self.max_frames, self.prompt.carry_forward, self.actions_per_turn)
 
 
 class Limits(Spec):
@@ -158,7 +167,7 @@ class RunSpec(Spec):
 
 
 class Preset(Spec):
-    """An experiment's YAML file."""
+    """An experiment's or a harness's YAML file."""
 
     description: str = ""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
@@ -199,7 +208,7 @@ _MODEL_LOGISTICS = (
 
 
 def changes_play(key: str) -> bool:
-    played_with = key == "limits.actions" or key.partition(".")[0] in Settings.model_fields
+    played_with = key in ("harness", "limits.actions") or key.partition(".")[0] in Settings.model_fields
     return played_with and not key.startswith(_MODEL_LOGISTICS)
 
 

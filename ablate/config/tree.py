@@ -12,7 +12,8 @@ from ablate.config.specs import Component, RunSpec, Settings
 from ablate.errors import UsageError, one_line
 
 # Keys below these need not be in any YAML file.
-_OPEN = ("model.request", "model.simulator")
+_OPEN = ("model.request", "model.simulator", "sandbox")
+PRESETS = ("experiment", "harness")
 _RUN_KEYS = ("seeds", "concurrency", "name", "results_dir")
 _SPELLING = {"max_actions": "limits.actions"}
 
@@ -35,7 +36,7 @@ def assign(tree: dict[str, Any], key: str, value: Any) -> bool:
 
 
 def to_specs(tree: dict[str, Any], choices: Mapping[str, str]) -> tuple[Settings, RunSpec]:
-    config = _resolve({key: value for key, value in tree.items() if key != "experiment"})
+    config = _resolve({key: value for key, value in tree.items() if key not in PRESETS})
     suite, limits = _section(config, "suite"), _section(config, "limits")
     suite.pop("presets", None)
     games = suite.pop("games", None)

@@ -1,70 +1,95 @@
 """The episode loop. It names no arm and no provider."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from functools import partial
 
+from ablate.conditions.memory.protocol import Memory
 from ablate.episode.conversation import Conversation
+from ablate.episode.host import MemoryHost
 from ablate.episode.journal import Journal, diverged
 from ablate.episode.records import Ending, EpisodeStoppedError
-from ablate.tasks.protocol import NoActionError, Step, Task
+from ablate.episode.toolbox import Toolbox
+from ablate.episode.transcript import Kind
+from ablate.episode.turn import Decider
+from ablate.tasks.protocol import Step, Task
 
-ATTEMPTS = 4
 
-
+@dataclass
 class Episode:
-    def __init__(
-        self,
-        task: Task,
-        conversation: Conversation,
-        journal: Journal,
-        max_actions: int | None,
-        on_action: Callable[[], None],
-    ) -> None:
-        self._task = task
-        self._conversation = conversation
-        self._journal = journal
-        self._max_actions = max_actions
-        self._on_action = on_action
-        self._actions = 0
+    task: Task
+    conversation: Conversation
+    decider: Decider
+    memory: Memory
+    toolbox: Toolbox
+    journal: Journal
+    max_actions: int | None
+    on_action: Callable[[], None]
+    actions: int = 0
 
-    async def play(self) -> Ending:
-        """Raises EpisodeStoppedError for the endings that come in the middle of a turn."""
-        unseen = [self._record(await self._task.start())]
-        while not (ending := self._ending(unseen[-1])):
-            action = self._task.forced_action()
-            if action is None:
-                self._conversation.open_turn(self._task.render(unseen))
-                unseen = []
-                action = await self._decide()
-            unseen.append(self._record(await self._task.act(action)))
-            self._actions += 1
-            self._on_action()
-        return ending
+    async def play(self) -> tuple[Ending, str]:
+        """The ending and its detail. Raises EpisodeStoppedError for one that has no score."""
+        try:
+            ending, detail = await self._play_turns(), ""
+        except EpisodeStoppedError as stop:
+            if not stop.ending.scored:
+                raise
+            ending, detail = stop.ending, stop.detail
+        await self.memory.finish()
+        return ending, detail
 
-    async def _decide(self) -> str:
-        for _ in range(ATTEMPTS):
-            reply, receipt = await self._conversation.ask()
-            try:
-                # A reply that was cut off may only have been weighing the last action that it names.
-                if receipt.stop != "complete":
-                    raise NoActionError("Your reply was cut short. Answer more briefly.")
-                action = self._task.read_plan(reply.text)[0]
-            except NoActionError as error:
-                self._conversation.record("no_action", receipt.stop)
-                self._conversation.notify(str(error))
-            else:
-                self._conversation.keep(reply)
-                return action
-        ending = Ending.REFUSED if receipt.stop == "refused" else Ending.NO_ACTION
-        raise EpisodeStoppedError(ending, f"No action in {ATTEMPTS} replies.")
+    async def _play_turns(self) -> Ending:
+        seen, unseen = None, [self._record(await self.task.start())]
+        await self.memory.start(MemoryHost(self.conversation, self.toolbox), unseen[0])
+        while True:
+            self.conversation.open_turn(partial(self._opening, unseen, seen))
+            plan, reply = await self.decider.decide()
+            seen, unseen = unseen[-1], await self._perform(await self.memory.review(plan), unseen[-1].levels)
+            if ending := self._ending(unseen[-1]):
+                return ending
+            if unseen[-1].levels > seen.levels:
+                await self.memory.after_level(unseen[-1])
+            await self.memory.after_turn(reply)
+            self.toolbox.end_turn()
+
+    def _opening(
+        self, steps: Sequence[Step], seen: Step | None, in_view: Container[int], after_cut: bool
+    ) -> list[tuple[Kind, str]]:
+        observation = self.task.render(steps, None if after_cut else seen)
+        recalled = self.memory.recall(observation, in_view)
+        return (
+            [("observation", observation), ("memory", recalled)]
+            if recalled
+            else [("observation", observation)]
+        )
+
+    async def _perform(self, plan: Sequence[str], levels: int) -> list[Step]:
+        """Plays as much of the plan as still makes sense, and whatever the task then forces."""
+        steps: list[Step] = []
+        queue = list(plan)
+        while queue:
+            step = await self.task.act(queue.pop(0))
+            self.actions += 1
+            steps.append(self._record(step))
+            self.on_action()
+            as_expected = await self.memory.after_action(steps[-1])
+            if self._ending(step):
+                break
+            if forced := self.task.forced_action():
+                queue = [forced]
+            elif step.levels != levels or not as_expected or (queue and not self.task.allows(queue[0])):
+                break
+        return steps
 
     def _record(self, step: Step) -> Step:
         # On a resume the journalled step stands, because a game's animation may differ from run to run.
-        standing = self._journal.record(step)
+        standing = self.journal.record(step)
         if (standing.action, standing.check) != (step.action, step.check):
-            raise diverged(f"after {self._actions} actions the game is not in the state that it was in")
+            raise diverged(f"after {self.actions} actions the game is not in the state that it was in")
+        self.toolbox.log(partial(self.task.log_entry, standing, self.actions))
         return standing
 
     def _ending(self, step: Step) -> Ending | None:
         if step.ending:
             return Ending(step.ending)
-        return Ending.ACTION_BUDGET if self._actions == self._max_actions else None
+        return Ending.ACTION_BUDGET if self.actions == self.max_actions else None

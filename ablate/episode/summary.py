@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ablate.cards.evidence import Evidence, Observer
 from ablate.cards.traffic import Usage
-from ablate.cards.verdicts import HISTORY_LOSS
+from ablate.conditions.history.protocol import HISTORY_LOSS
 from ablate.episode.journal import read_journal
 from ablate.episode.records import Call, Cost, End, Ending, Event, HistoryCut, Record, Sending, Start
 from ablate.tasks.protocol import Step
@@ -60,6 +60,7 @@ def summarise(journal: Path) -> Summary:
         summary.events[HISTORY_LOSS + Ending.COMPACTION_FAILED] += 1
     if summary.started:
         summary.evidence = observer.finish()
+        summary.retries += summary.evidence.failed_summaries
     return summary
 
 
@@ -79,7 +80,7 @@ def _add(summary: Summary, record: Record) -> None:
                 summary.events[HISTORY_LOSS + record.outcome] += 1
         case Event():
             summary.events[record.name] += 1
-            summary.retries += record.name in ("no_action", "summary_failed")
+            summary.retries += record.name == "no_action"
         case End():
             summary.ending, summary.detail, summary.seconds = record.ending, record.detail, record.clock
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
 from ablate.cards.traffic import FailureKind, Item, ItemKind, Receipt, Usage
 from ablate.episode.transcript import Message, Part, Wire
+from ablate.tools import Tool
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,9 @@ class Request:
     use_earlier_reasoning: bool
     cache_key: str
     seed: int
+    tools: Sequence[Tool[Any]] = ()
+    may_call_tools: bool = True
+    """When false the tools are still sent, because changing them would void the cache and the reasoning."""
 
 
 class Reply(NamedTuple):

@@ -64,6 +64,9 @@ class ResponsesAdapter:
         }
         if reasoning:
             body["reasoning"] = reasoning
+        if request.tools:
+            body["tools"] = [{"type": "function", "strict": False, **tool.schema} for tool in request.tools]
+            body["tool_choice"] = "auto" if request.may_call_tools else "none"
         return merged(body, spec.request)
 
     async def send(self, request: Request, body: bytes) -> Reply:

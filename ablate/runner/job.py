@@ -4,18 +4,25 @@ import asyncio
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from ablate.config.specs import Settings
 from ablate.episode.caller import Caller, Connection
+from ablate.episode.context import Context
 from ablate.episode.conversation import Conversation
 from ablate.episode.journal import Journal
 from ablate.episode.loop import Episode
 from ablate.episode.records import JOURNAL_VERSION, Ending, EpisodeStoppedError, Start
+from ablate.episode.toolbox import Toolbox
+from ablate.episode.turn import Decider
 from ablate.errors import one_line
 from ablate.models.adapter import Request
+from ablate.sandbox.store import FileStore
+from ablate.sandbox.workspace import Workspace
 from ablate.tasks.protocol import Game, Suite, TaskError
+from ablate.tasks.through_files import ThroughFiles
 
 
 @dataclass(frozen=True)
@@ -24,16 +31,20 @@ class Job:
     suite: Suite
     game: Game
     seed: int
+    folder: Path
     journal: Path
-    cache_key: str
-    """Its own, or it would ride on other cells' cached prompts."""
+    hidden: tuple[Path, ...]
+    """Folders that the sandbox must hide even if they lie inside the Python runtime."""
+    key: str
+    """Opaque. It names the workspace and the prompt cache, so that no cell rides on another's."""
 
 
 async def play(job: Job, connection: Connection, on_action: Callable[[], None]) -> Ending:
     start = Start(JOURNAL_VERSION, job.settings.treatment, job.game, job.seed, time.time())
     journal = Journal(job.journal, start, durable=job.settings.model.host != "loopback")
     try:
-        ending, detail = await _episode(job, connection, journal, on_action).play(), ""
+        with _workspace(job) as workspace:
+            ending, detail = await _episode(job, connection, journal, workspace, on_action).play()
     except EpisodeStoppedError as stop:
         ending, detail = stop.ending, stop.detail
     except TaskError as error:
@@ -50,17 +61,31 @@ async def play(job: Job, connection: Connection, on_action: Callable[[], None]) 
     return ending
 
 
-def _episode(job: Job, connection: Connection, journal: Journal, on_action: Callable[[], None]) -> Episode:
+def _workspace(job: Job) -> AbstractContextManager[Workspace | None]:
+    settings = job.settings
+    if settings.tools == "none":
+        return nullcontext()
+    store, log = FileStore(job.folder / "files"), settings.tools == "shell_log"
+    return Workspace(job.key, store, settings.sandbox, log, job.hidden)
+
+
+def _episode(
+    job: Job,
+    connection: Connection,
+    journal: Journal,
+    workspace: Workspace | None,
+    on_action: Callable[[], None],
+) -> Episode:
     settings = job.settings
     task = job.suite.open(job.game, job.seed, settings.presentation)
-    reasoning = settings.reasoning.build()
-    conversation = Conversation(
-        task.instructions,
-        reasoning,
-        settings.history.build(),
-        settings.window,
-        Caller(connection, journal),
-        journal,
-        Request((), reasoning.retains, job.cache_key, job.seed),
-    )
-    return Episode(task, conversation, journal, settings.max_actions, on_action)
+    if workspace and settings.interface == "files":
+        task = ThroughFiles(task, workspace)
+    reasoning, history, memory = settings.reasoning.build(), settings.history.build(), settings.memory.build()
+    toolbox = Toolbox(memory, workspace, task.log_format if settings.tools == "shell_log" else None, journal)
+    instructions = "\n\n".join(filter(None, [task.instructions, toolbox.instructions, memory.instructions]))
+    caller = Caller(connection, journal)
+    blank = Request((), reasoning.retains, job.key, job.seed, toolbox.tools)
+    context = Context(instructions, settings.window, caller, blank)
+    conversation = Conversation(context, reasoning, history, caller, journal)
+    decider = Decider(task, conversation, toolbox, settings.tool_calls_per_turn)
+    return Episode(task, conversation, decider, memory, toolbox, journal, settings.max_actions, on_action)

@@ -15,6 +15,7 @@ from ablate.models import prices
 from ablate.models.tokens import counter
 from ablate.models.transport import api_key
 from ablate.runner.manifest import CellRecord, Manifest
+from ablate.sandbox.check import require_sandbox
 from ablate.tasks.protocol import Game, Suite
 
 _PACKAGES = ("ablate-harness", "openai", "anthropic", "arc-agi", "arcengine", "tiktoken", "genai-prices")
@@ -31,6 +32,8 @@ class Prepared:
 def check_access(design: Design) -> None:
     for cell in design.cells:
         _check_access(cell.settings.model, design.run.limits)
+    if any(cell.settings.tools != "none" for cell in design.cells):
+        require_sandbox()
 
 
 def prepare(design: Design) -> Prepared:
@@ -60,9 +63,16 @@ def prepare(design: Design) -> Prepared:
 
 def _record(cell: Cell, suite: SuiteSpec) -> CellRecord:
     settings, treatment = cell.settings, cell.settings.treatment
-    declaration = declare(
-        settings, build("reasoning", settings.reasoning), build("history", settings.history)
+    reasoning, history, memory = (
+        build(key, getattr(settings, key)) for key in ("reasoning", "history", "memory")
     )
+    if memory.claim.needs_shell and settings.tools == "none":
+        raise UsageError(f"The memory of {cell.label} needs a shell. Set tools=shell or tools=shell_log.")
+    if settings.interface == "files" and settings.tools != "shell_log":
+        raise UsageError(
+            f"With interface=files, {cell.label} sees the game only in the log. Set tools=shell_log."
+        )
+    declaration = declare(settings, reasoning, history, memory)
     return CellRecord(
         label=cell.label,
         arms=cell.arms,

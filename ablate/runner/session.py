@@ -94,11 +94,13 @@ def _played(folder: Path) -> tuple[set[Path], Cost]:
 
 def _jobs(prepared: Prepared, manifest: Manifest) -> list[Job]:
     settings = {cell.settings.fingerprint: cell.settings for cell in prepared.design.cells}
-    jobs = {}
+    folder, jobs = prepared.design.folder, {}
+    games_folder = prepared.design.run.suite.source.model_dump().get("dir")
+    hidden = (folder.parent, *([Path(games_folder).expanduser()] if games_folder else []))
     for slot in manifest.slots():
-        journal = slot.journal(prepared.design.folder)
-        cache_key = short_hash([manifest.id, slot.cell.fingerprint, slot.game.name, slot.seed])
+        (cell, game, seed), journal = slot, slot.journal(folder)
+        key = short_hash([manifest.id, cell.fingerprint, game.name, seed])
         jobs[journal] = Job(
-            settings[slot.cell.fingerprint], prepared.suite, slot.game, slot.seed, journal, cache_key
+            settings[cell.fingerprint], prepared.suite, game, seed, folder, journal, hidden, key
         )
     return list(jobs.values())

@@ -50,6 +50,19 @@ def saying(*replies, reasoning="Thinking it over. " * 10):
     return player
 
 
+def using(calls, reply="ACTION2"):
+    """A player that makes `calls()` at the start of each turn, and then replies."""
+
+    def player(prompt):
+        if wants_summary(prompt):
+            return Answer(SUMMARY, "Looking back.")
+        if prompt.entries[-1].kind == "tool_result":
+            return Answer(reply, "That will do. " * 10)
+        return Answer("", "A tool would help. " * 10, tuple(calls()))
+
+    return player
+
+
 def by_episode(simulator):
     episodes = defaultdict(list)
     for request in simulator.requests:

@@ -8,6 +8,9 @@ from ablate.episode.transcript import Message, Turn
 
 Method = Literal["truncation", "summary", "native"]
 
+HISTORY_LOSS = "history:"
+"""Events with this prefix are times when the policy could not do what it claims."""
+
 
 class Context(Protocol):
     """The conversation just before a call. Sizes are in the provider's tokens."""

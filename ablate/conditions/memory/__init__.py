@@ -1,0 +1,1 @@
+"""Memory kinds: what persists outside the conversation."""

@@ -1,0 +1,128 @@
+"""What the model has in view, and its size. This is the `Context` that a history policy is given."""
+
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import replace
+
+import msgspec
+
+from ablate.cards.traffic import Purpose
+from ablate.conditions.history.protocol import Cut
+from ablate.episode.caller import Caller
+from ablate.episode.sizing import trigger
+from ablate.episode.transcript import Kind, Message, Text, Turn, flatten, without_reasoning
+from ablate.models.adapter import Request
+
+Opening = Callable[[Container[int], bool], Sequence[tuple[Kind, str]]]
+"""A turn's first messages, given the earlier turns in view and whether any has just been cut."""
+
+_LARGEST_TOOL_ROOM = 0.25
+_SUMMARY_HEADING = "Your summary of the conversation so far, whose oldest turns have been removed:\n\n"
+
+
+class Context:
+    def __init__(self, instructions: str, window: int, caller: Caller, blank: Request) -> None:
+        self._caller = caller
+        self.blank = blank
+        self.window = window
+        self.turn = 0
+        self.turns: list[Turn] = []
+        self.open: list[Message] = []
+        system = self.message("system", instructions)
+        schemas = [tool.schema for tool in blank.tools]
+        tools = self.message("system", msgspec.json.encode(schemas).decode()).tokens if schemas else 0
+        self._system = replace(system, tokens=system.tokens + tools)
+        self._opening: Opening = lambda in_view, after_cut: ()
+        self._largest_opening: list[Message] | None = None
+        self._tool_room = 0
+
+    def begin_turn(self, opening: Opening, carry: Callable[[Turn], Turn]) -> None:
+        if self.open:
+            self.turns.append(carry(tuple(self.open)))
+            self._note_tool_use()
+        self.turn += 1
+        self._opening, self._largest_opening = opening, None
+        self.open = self._compose(self._in_view(), after_cut=False)
+
+    def messages(self) -> list[Message]:
+        return [self._system, *flatten(self.turns), *self.open]
+
+    def message(self, kind: Kind, text: str) -> Message:
+        return self._caller.sizer.message(kind, [Text(text)], self.turn)
+
+    def size(self, messages: Iterable[Message]) -> int:
+        return self._caller.sizer.size(messages)
+
+    @property
+    def trigger(self) -> int:
+        # A cut inside a turn can void that turn's reasoning, so a turn starts with room for its tool calls.
+        return trigger(self.window) - (0 if self._turn_under_way else self._tool_room)
+
+    @property
+    def reserved(self) -> int:
+        if self._largest_opening is None:
+            self._largest_opening = self._compose((), after_cut=True)
+            self._opening(self._in_view(), False)  # The memory takes the last call for the one that stands.
+        return self.size([self._system, *self._reopened(self._largest_opening)])
+
+    @property
+    def room(self) -> int:
+        """How much the open turn could still grow if every earlier turn went."""
+        return trigger(self.window) - self.size([self._system, *self.open])
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self.turns) and self.size(self.messages()) > self.trigger
+
+    def apply(self, cut: Cut) -> None:
+        self.turns = list(cut.turns)
+        self.open = self._reopened(self._compose(self._in_view(), after_cut=True))
+        if cut.summary:
+            self.open = [cut.summary, *(message for message in self.open if message.kind != "summary")]
+
+    def drop_reasoning(self) -> None:
+        self.turns = [without_reasoning(turn) for turn in self.turns]
+        self.open = list(without_reasoning(tuple(self.open)))
+
+    async def summarise(self, prompt: str) -> Message | None:
+        summary = await self.aside(prompt, "summary", [self._system, *flatten(self.turns)])
+        return self.message("summary", _SUMMARY_HEADING + summary) if summary else None
+
+    async def aside(self, prompt: str, purpose: Purpose, after: Sequence[Message] | None) -> str | None:
+        """The answer to a question that stays out of the history. With no `after`, it is asked on its own."""
+        # A prefix of what was sent last, so that the cache hits and retained reasoning stays valid.
+        # What a very long last reply crowds out is the newest part, which a tail keeps anyway.
+        earlier, question = list(after or ()), self.message("notice", prompt)
+        while len(earlier) > 1 and (earlier[-1].tool_calls or self.size([*earlier, question]) > self.window):
+            earlier.pop()
+        request = replace(self.blank, messages=[*earlier, question], tools=self.blank.tools if after else ())
+        reply, receipt = await self._caller.ask(request, purpose, self.turn)
+        # Forbidding tools costs some providers' cache, so it waits until the prompt has been ignored.
+        if reply.tool_calls:
+            reply, receipt = await self._caller.ask(
+                replace(request, may_call_tools=False), purpose, self.turn
+            )
+        return reply.text.strip() or None if receipt.stop == "complete" and not reply.tool_calls else None
+
+    @property
+    def _turn_under_way(self) -> bool:
+        return any(message.kind in ("reply", "notice") for message in self.open)
+
+    def _in_view(self) -> set[int]:
+        return {turn[-1].turn for turn in self.turns if any(m.kind == "observation" for m in turn)}
+
+    def _compose(self, in_view: Container[int], after_cut: bool) -> list[Message]:
+        return [self.message(kind, text) for kind, text in self._opening(in_view, after_cut)]
+
+    def _reopened(self, opening: Sequence[Message]) -> list[Message]:
+        """The open turn with another opening, which is appended where the first has already been sent."""
+        if not self._turn_under_way:
+            return [*(message for message in self.open if message.kind == "summary"), *opening]
+        sent = {message.text for message in self.open}
+        again = (message for message in opening if message.text not in sent)
+        return [*self.open, *(replace(m, kind="notice") if m.kind == "observation" else m for m in again)]
+
+    def _note_tool_use(self) -> None:
+        used = self.size(
+            message for message in self.open if message.tool_calls or message.kind == "tool_results"
+        )
+        self._tool_room = min(max(self._tool_room, used), int(_LARGEST_TOOL_ROOM * self.window))

@@ -1,0 +1,77 @@
+"""One turn's calls: the model uses its tools, within bounds, until it gives a plan."""
+
+from collections.abc import Sequence
+
+from ablate.cards.traffic import Stop
+from ablate.episode.conversation import Conversation
+from ablate.episode.records import Ending, EpisodeStoppedError
+from ablate.episode.toolbox import Toolbox
+from ablate.episode.transcript import Message, ToolResult
+from ablate.tasks.protocol import NoActionError, Task
+
+ATTEMPTS = 4
+_TOOLS_CLOSED = "\n\n[No more tools may be called in this turn. Give your answer now.]"
+# Tools close while there is still room for one more long reply and the question after it.
+_LEAST_ROOM = 0.25
+
+
+class Decider:
+    def __init__(self, task: Task, conversation: Conversation, toolbox: Toolbox, calls_per_turn: int) -> None:
+        self._task = task
+        self._conversation = conversation
+        self._toolbox = toolbox
+        self._calls_per_turn = calls_per_turn
+
+    async def decide(self) -> tuple[list[str], str]:
+        """The plan, and the text of the reply that held it."""
+        misses, calls_left = 0, self._calls_per_turn
+        while True:
+            reply, receipt = await self._conversation.ask(may_call_tools=calls_left > 0)
+            if reply.tool_calls and calls_left and receipt.stop == "complete":
+                calls_left = await self._answer_tools(reply, calls_left)
+                continue
+            try:
+                plan = self._read(reply, receipt.stop)
+            except NoActionError as error:
+                misses += 1
+                self._conversation.record("no_action", receipt.stop)
+                if misses == ATTEMPTS:
+                    ending = Ending.REFUSED if receipt.stop == "refused" else Ending.NO_ACTION
+                    raise EpisodeStoppedError(ending, f"No action in {ATTEMPTS} replies.") from None
+                self._conversation.notify(str(error))
+            else:
+                self._conversation.keep(reply)
+                return plan, reply.text
+
+    def _read(self, reply: Message, stop: Stop) -> list[str]:
+        # A reply that was cut off may only have been weighing the last action that it names.
+        if stop != "complete":
+            raise NoActionError("Your reply did not come through whole. Answer again, more briefly.")
+        if reply.tool_calls:
+            raise NoActionError(_TOOLS_CLOSED.strip())
+        return self._task.read_plan(reply.text)
+
+    async def _answer_tools(self, reply: Message, calls_left: int) -> int:
+        """Every call gets a result, or the provider would refuse the next request."""
+        context, calls = self._conversation.context, reply.tool_calls
+        outputs = [await self._toolbox.call(call, context.turn) for call in calls[:calls_left]]
+        outputs += ["Error: too many tool calls in this turn."] * len(calls[calls_left:])
+        room = context.room - context.size([reply]) - int(_LEAST_ROOM * context.window)
+        fitted = _clip(outputs, room, [context.size([context.message("notice", text)]) for text in outputs])
+        calls_left = 0 if fitted != outputs else max(0, calls_left - len(calls))
+        if not calls_left:
+            self._conversation.record("tools_closed")
+            fitted[-1] += _TOOLS_CLOSED
+        self._conversation.keep(
+            reply, [ToolResult(call.call_id, text) for call, text in zip(calls, fitted, strict=True)]
+        )
+        return calls_left
+
+
+def _clip(outputs: Sequence[str], room: int, sizes: Sequence[int]) -> list[str]:
+    if sum(sizes) <= room:
+        return list(outputs)
+    share = max(0, room) / sum(sizes)
+    return [
+        f"{output[: max(200, int(len(output) * share))]}\n[cut: the context is full]" for output in outputs
+    ]

@@ -1,0 +1,1 @@
+_target_: ablate.conditions.memory.none.NoMemory
