@@ -1,65 +1,104 @@
 """Works out what a prompt asks for, and writes the answer."""
 
-from itertools import groupby
+import json
+import re
+from itertools import groupby, takewhile
 from random import Random
 
 from ablate.simulator.player.exploring import explore
-from ablate.simulator.player.knowledge import Knowledge, read_facts, write_facts
+from ablate.simulator.player.knowledge import DOCUMENT_BYTES, ENTRY_BYTES, REPLY_BYTES, lines, write_facts
 from ablate.simulator.player.learning import key_of, learn_from
-from ablate.simulator.player.observations import CLICK, RESET, Sight, read_observation
+from ablate.simulator.player.observations import CLICK, RESET, Observation, Sight
+from ablate.simulator.player.recollections import last_sketch
 from ablate.simulator.player.scene import scene_of
-from ablate.simulator.player.walking import walk
+from ablate.simulator.player.situation import PLAN_FILE, Situation, survey
+from ablate.simulator.player.tooling import Tooling
+from ablate.simulator.player.walking import Route, walk
 from ablate.simulator.prompt import Answer, Prompt
 
 REASONING_MARKER = "[private working]"
 """Begins all reasoning and appears in nothing else, so that a leak can be searched for."""
 
-# Bytes of facts in each channel. They follow what each channel is for, never an experiment's result.
-NOTES_BYTES = 200
-REASONING_BYTES = 800
-SUMMARY_BYTES = 2900
+LONGEST_PLAN = 8
+_PLAN_LIMIT = re.compile(r"plan of up to ([0-9]{1,9}) actions")
+_BOARDS_SHOWN = re.compile(r"the last ([0-9]{1,9}) of its steps")
+_ELSEWHERE = re.compile("file|workspace|memory")
 
 
 def play(prompt: Prompt) -> Answer:
     """The simulated model's answer: a function of the prompt and its seed alone."""
-    said = [entry.text for entry in prompt.entries if entry.kind == "user"]
-    observations = [observation for text in said if (observation := read_observation(text))]
-    knowledge = Knowledge()
-    for entry in prompt.entries:
-        knowledge.learn(read_facts(entry.text))
-    sights = [sight for observation in observations for sight in observation.sights]
-    learn_from(sights, knowledge)
+    situation = survey(prompt)
+    knowledge, sights, request = situation.knowledge, situation.sights, situation.request
+    if situation.through_files and situation.calls("write_file", PLAN_FILE):
+        return Answer(
+            f"My plan is in {PLAN_FILE}.", _thinking("The file is written, so I can end this turn.")
+        )
+    lessons = learn_from(sights, knowledge)
     level = sights[-1].level if sights else max((level or 0 for _, level in knowledge), default=0)
 
-    if said and not read_observation(said[-1]) and "summarise" in said[-1].lower():
-        summary = _lines("What I know so far:", write_facts(knowledge, level, SUMMARY_BYTES))
-        return Answer(summary, _lines(REASONING_MARKER, "I will set down all I know, newest facts first."))
-    if not observations:
-        reasoning = _lines(REASONING_MARKER, "Nothing here shows a board, so a plain reply will do.")
+    if request.startswith("Rewrite your memory") or "summarise" in request.lower():
+        facts = write_facts(knowledge, level, DOCUMENT_BYTES)
+        document = lines("What I know so far:", facts, last_sketch(request))
+        return Answer(document, _thinking("I will set down all I know, newest facts first."))
+    tooling = Tooling(prompt.tools, situation)
+    if calls := tooling.look_back():
+        return Answer(
+            "", _thinking("Earlier turns are out of my view, so I will look them up."), tuple(calls)
+        )
+    if not situation.latest:
+        reasoning = _thinking("Nothing here shows a board, so a plain reply will do.")
         return Answer("I see no board, so I have no move to make.", reasoning)
 
-    action, reason = _choose(sights, observations[-1].offered, knowledge, prompt.seed)
-    wants_notes = any(entry.kind == "system" and "notes" in entry.text.lower() for entry in prompt.entries)
-    notes = write_facts(knowledge, level, NOTES_BYTES) if wants_notes else ""
-    working = write_facts(knowledge, level, REASONING_BYTES)
-    return Answer(_lines(notes, action), _lines(REASONING_MARKER, working, reason, f"So: {action}."))
+    plan, reason = _choose(situation, situation.latest, prompt.seed)
+    calls = tooling.store(lessons, plan[0])
+    if situation.through_files and "write_file" in tooling.offers:
+        calls.append(("write_file", {"path": PLAN_FILE, "content": json.dumps(plan)}))
+    elif calls:
+        return Answer("", _thinking("I will write this down before I act."), tuple(calls))
+    reasoning = _thinking(write_facts(knowledge, level, ENTRY_BYTES), reason, f"So: {', '.join(plan)}.")
+    if calls:
+        return Answer("", reasoning, tuple(calls))
+    notes = write_facts(knowledge, level, REPLY_BYTES) if _wants_notes(situation.system) else ""
+    # Naming the board lets a memory that recalls by relevance find the sketch of it.
+    sketched = situation.turns == 1 and situation.calls("remember")
+    mention = f"This is board {scene_of(sights[-1].board).name}." if sketched else ""
+    return Answer(lines(notes, mention, ", ".join(plan)), reasoning)
 
 
-def _choose(
-    sights: list[Sight], offered: tuple[str, ...], knowledge: Knowledge, seed: int
-) -> tuple[str, str]:
+def _wants_notes(system: str) -> bool:
+    """Whether some sentence asks for notes, other than in a file or a memory."""
+    return any(
+        "notes" in sentence and not _ELSEWHERE.search(sentence) for sentence in system.lower().split(". ")
+    )
+
+
+def _choose(situation: Situation, latest: Observation, seed: int) -> tuple[list[str], str]:
+    sights, knowledge = situation.sights, situation.knowledge
     sight = sights[-1]
-    keys = [key_of(action) for action in offered if action not in (CLICK, RESET)]
-    can_click = CLICK in offered
+    keys = [key_of(action) for action in latest.offered if action not in (CLICK, RESET)]
+    can_click = CLICK in latest.offered
     if not keys and not can_click:
-        return RESET, "Nothing else is on offer."
+        return [RESET], "Nothing else is on offer."
     scene = scene_of(sight.board)
     # Without state, only what has been seen and learned can make one visit differ from the last.
     experience = sum(map(len, knowledge.values()))
     rng = Random(f"{seed} {sight.action} {sight.click} {experience} ".encode() + sight.board)
-    route = None if _going_in_circles(sights) else walk(scene, sight.level, keys, knowledge, rng)
-    key, reason = route or explore(scene, sight, keys, can_click, knowledge, rng)
-    return f"{CLICK} {key.replace(',', ' ')}" if "," in key else f"ACTION{key}", reason
+    if not _going_in_circles(sights) and (found := walk(scene, sight.level, keys, knowledge, rng)):
+        route, reason = found
+        return [f"ACTION{stride.key}" for stride in route[: _plan_length(route, situation)]], reason
+    key, reason = explore(scene, sight, keys, can_click, knowledge, rng)
+    return [f"{CLICK} {key.replace(',', ' ')}" if "," in key else f"ACTION{key}"], reason
+
+
+def _plan_length(route: Route, situation: Situation) -> int:
+    """As far as it has walked before, or as far over known floor as it will be shown every board."""
+    allowed, shown = _PLAN_LIMIT.search(situation.system), _BOARDS_SHOWN.search(situation.system)
+    if not allowed or situation.died_unseen:
+        return 1
+    known = list(takewhile(lambda stride: stride.known, route[: min(LONGEST_PLAN, int(allowed[1]))]))
+    # One board is left for the RESET that a death would force.
+    watched = len(known) if situation.through_files else int(shown[1]) - 1 if shown else 0
+    return max(1, len(known[:watched]), len(list(takewhile(lambda stride: stride.walked, known))))
 
 
 def _going_in_circles(sights: list[Sight]) -> bool:
@@ -68,5 +107,5 @@ def _going_in_circles(sights: list[Sight]) -> bool:
     return any(names[-size - 1 :] == names[-2 * size - 1 : -size] for size in (2, 3, 4))
 
 
-def _lines(*parts: str) -> str:
-    return "\n".join(filter(None, parts))
+def _thinking(*parts: str) -> str:
+    return lines(REASONING_MARKER, *parts)

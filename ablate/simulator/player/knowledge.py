@@ -10,6 +10,13 @@ from itertools import chain, zip_longest
 
 from ablate.simulator.player.observations import REMEMBERED, Point
 
+# Bytes of facts in each channel. They follow what each channel is for, never an experiment's result.
+REPLY_BYTES = 200
+ENTRY_BYTES = 800
+"""Of one turn's reasoning, or one addition to a memory."""
+DOCUMENT_BYTES = 2900
+"""Of a summary, or a memory that is written whole."""
+
 _COLOUR = "[0-9a-f]"
 _LOOK = rf"{_COLOUR}-[0-9]{{1,2}}x[0-9]{{1,2}}"
 _PAIR = "-?[0-9]{1,2},-?[0-9]{1,2}"
@@ -55,6 +62,12 @@ class Knowledge(dict[Topic, dict[str, str]]):
     def about(self, name: str, level: int | None = None) -> Mapping[str, str]:
         return self.get((name, level), {})
 
+    def without(self, known: Facts) -> "Knowledge":
+        return Knowledge(
+            (topic, {key: value for key, value in items.items() if known.get(topic, {}).get(key) != value})
+            for topic, items in self.items()
+        )
+
 
 def spell(point: Point) -> str:
     return f"{point[0]},{point[1]}"
@@ -83,14 +96,18 @@ def write_facts(knowledge: Knowledge, level: int, limit: int) -> str:
     topics: list[Topic] = [(name, None) for name in _OF_THE_GAME]
     topics += [*((name, level) for name in _OF_A_LEVEL), ("moves", level - 1)]
     queues = [_newest_first(topic, knowledge[topic]) for topic in topics if topic in knowledge]
-    lines: dict[Topic, list[str]] = {}
+    chosen: dict[Topic, list[str]] = {}
     room = limit
     for topic, item in filter(None, chain.from_iterable(zip_longest(*queues))):
-        room -= len(item) + 1 + (0 if topic in lines else len(_heading(topic)) + 1)
+        room -= len(item) + 1 + (0 if topic in chosen else len(_heading(topic)) + 1)
         if room < 0:
             break
-        lines.setdefault(topic, []).append(item)
-    return "\n".join(" ".join([_heading(topic), *reversed(items)]) for topic, items in lines.items())
+        chosen.setdefault(topic, []).append(item)
+    return "\n".join(" ".join([_heading(topic), *reversed(items)]) for topic, items in chosen.items())
+
+
+def lines(*parts: str) -> str:
+    return "\n".join(filter(None, parts))
 
 
 def _newest_first(topic: Topic, items: dict[str, str]) -> Iterable[tuple[Topic, str]]:

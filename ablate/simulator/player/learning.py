@@ -18,14 +18,20 @@ def key_of(action: str) -> str:
     return action[-1]
 
 
-def learn_from(sights: Sequence[Sight], knowledge: Knowledge) -> None:
-    changes = [(old, new) for old, new in pairwise(sights) if new.action not in ("", RESET) and not old.dead]
+def learn_from(sights: Sequence[Sight], knowledge: Knowledge) -> Knowledge:
+    """Adds to the knowledge, and returns the part that these steps show, with the controls."""
+    steps = (pair for pair in pairwise(sights) if pair[1].follows)
+    changes = [(old, new) for old, new in steps if new.action not in ("", RESET) and not old.dead]
     # The controls come first, because they explain the earlier steps too.
     _learn_controls(changes, knowledge)
     look = knowledge.about("me").get("look")
+    lessons = Knowledge()
     for before, after in changes:
         shift = knowledge.about("moves", before.level).get(key_of(after.action))
-        knowledge.learn(_lessons(before, after, look, shift))
+        lessons.learn(_lessons(before, after, look, shift))
+    knowledge.learn(lessons)
+    lessons.learn({topic: items for topic, items in knowledge.items() if topic[0] in ("me", "moves")})
+    return lessons
 
 
 def _learn_controls(changes: list[Change], knowledge: Knowledge) -> None:

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from random import Random
+from typing import NamedTuple
 
 from ablate.simulator.player.body import HEADINGS, ahead, find_body, ground_at, length
 from ablate.simulator.player.knowledge import Knowledge, point_of, spell
@@ -24,10 +25,20 @@ _KINDS = {
 }
 
 
+class Stride(NamedTuple):
+    key: str
+    known: bool
+    """It knows which way this key goes, and that the ground there is floor."""
+    walked: bool
+
+
+Route = tuple[Stride, ...]
+
+
 def walk(
     scene: Scene, level: int, keys: Sequence[str], knowledge: Knowledge, rng: Random
-) -> tuple[str, str] | None:
-    """The key of the next action on the way to somewhere worth going, and the reason."""
+) -> tuple[Route, str] | None:
+    """The way to somewhere worth going, and the reason."""
     look = knowledge.about("me").get("look")
     body = find_body(scene, look) if look else None
     moves = knowledge.about("moves", level) or knowledge.about("moves", level - 1)
@@ -46,26 +57,29 @@ class _Map:
         self.deadly = set(map(point_of, knowledge.about("deadly", level)))
         self.walked = {point_of(place): around for place, around in knowledge.about("walked", level).items()}
 
-    def route(self, keys: list[str], rng: Random) -> tuple[str, str] | None:
+    def route(self, keys: list[str], rng: Random) -> tuple[Route, str] | None:
         """A cheapest-first search that stops once no better destination can turn up."""
         start = self.body.x, self.body.y
         controls = [(side, self._controls(side, keys)) for side in rng.sample(range(4), 4)]
-        queue, reached = [(0.0, 0, start, "", "walked")], {start}
-        best: tuple[float, str, str] | None = None
+        queue: list[tuple[float, int, Point, Route, str]] = [(0.0, 0, start, (), "walked")]
+        reached = {start}
+        best: tuple[float, Route, str] | None = None
         while queue and len(reached) < PLACES_SEARCHED:
-            cost, _, place, first, kind = heapq.heappop(queue)
+            cost, _, place, route, kind = heapq.heappop(queue)
             if best and cost >= best[0]:
                 break
             reluctance = _KINDS[kind][1]
             if reluctance is not None and (not best or cost + reluctance < best[0]):
-                best = cost + reluctance, first, f"I am heading for the {kind} place at {spell(place)}."
+                best = cost + reluctance, route, f"I am heading for the {kind} place at {spell(place)}."
             for side, candidates in controls if kind != "untested" else ():
                 there = ahead(place, HEADINGS[side], self.stride)
                 if there in reached or not (found := self._kind(place, side, there)):
                     continue
                 if key := next((k for k in candidates if f"{spell(place)}/{k}" not in self.stuck), None):
                     reached.add(there)
-                    heapq.heappush(queue, (cost + _KINDS[found][0], len(reached), there, first or key, found))
+                    known = key in self.moves and found in ("walked", "unvisited")
+                    longer = (*route, Stride(key, known, found == "walked"))
+                    heapq.heappush(queue, (cost + _KINDS[found][0], len(reached), there, longer, found))
         return best and best[1:]
 
     def _controls(self, side: int, keys: list[str]) -> list[str]:
