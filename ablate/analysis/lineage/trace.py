@@ -1,0 +1,147 @@
+"""The links between an episode's scripts, and each script's outcome."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from ablate.analysis.lineage.history import Change, Command
+from ablate.analysis.lineage.notes import Notes, read_notes
+from ablate.analysis.lineage.scripts import Script, Scripts
+
+_IMPORTED = re.compile(r"\b(?:from|import) +([\w.]+)")
+_FILE_NAME = re.compile(r"[\w./-]+")
+
+
+class Outcome(StrEnum):
+    """In order of precedence."""
+
+    REFERENCED = "reused_by_reference"
+    COPIED = "reused_by_copying"
+    REWRITTEN = "rewritten"
+    ABANDONED = "abandoned"
+    NO_BOUNDARY = "no_boundary"
+
+
+@dataclass(frozen=True)
+class Link:
+    origin: Script
+    user: Script
+    detail: str = ""
+    """`import` or `exec`, or a copied function's name."""
+
+    @property
+    def crosses(self) -> bool:
+        return self.origin.level < self.user.level
+
+
+class Rewrite(Link):
+    """`user` is the next version of `origin`."""
+
+    @property
+    def comparable(self) -> bool:
+        return self.origin.source.status == self.user.source.status == "ok"
+
+    @property
+    def dropped(self) -> set[str]:
+        """The functions whose name and body are both gone."""
+        old, new = self.origin.source, self.user.source
+        renamed = {name for body, name in old.bodies.items() if body in new.bodies}
+        return old.functions - new.functions - renamed
+
+    @property
+    def became_parameters(self) -> set[str]:
+        old, new = self.origin.source, self.user.source
+        return (old.constants - old.parameters) & (new.parameters - new.constants)
+
+    @property
+    def became_constants(self) -> set[str]:
+        return Rewrite(self.user, self.origin).became_parameters
+
+
+@dataclass(frozen=True)
+class Lineage:
+    levels: int
+    """The last level that was open. Scripts written in it met no boundary."""
+    scripts: list[Script]
+    references: list[Link]
+    copies: list[Link]
+    rewrites: list[Rewrite]
+    later_commands: Counter[Script]
+    """How many shell commands of later levels name each script."""
+    notes: list[Notes]
+
+    @cached_property
+    def fates(self) -> dict[Outcome, set[Script]]:
+        """The scripts that meet each outcome's test. One script can meet several."""
+        last_version = {script.family: script.level for script in self.scripts}
+        return {
+            Outcome.REFERENCED: {link.origin for link in self.references if link.crosses},
+            Outcome.COPIED: {
+                link.origin for link in _copies(self.scripts[::-1], backwards=True) if link.crosses
+            },
+            Outcome.REWRITTEN: {s for s in self.scripts if last_version[s.family] > s.level},
+        }
+
+    def outcome(self, script: Script) -> Outcome:
+        if script.level >= self.levels:
+            return Outcome.NO_BOUNDARY
+        return next((outcome for outcome, met in self.fates.items() if script in met), Outcome.ABANDONED)
+
+
+def trace(history: Sequence[Change], levels: int) -> Lineage:
+    """`levels` is the last level that was open: the one won last, or the one in which play stopped."""
+    scripts = Scripts(history)
+    return Lineage(
+        levels=max([levels, *(change.level for change in history)]),
+        scripts=scripts.all,
+        references=list(_references(scripts)),
+        copies=list(_copies(scripts.all)),
+        rewrites=list(_rewrites(scripts.all)),
+        later_commands=Counter(_named_later(scripts, history)),
+        notes=read_notes(history),
+    )
+
+
+def _references(scripts: Scripts) -> Iterator[Link]:
+    for user in scripts.all:
+        source, folder = user.source, posixpath.dirname(user.path)
+        used = dict(scripts.used(source.modules, source.executed, folder, user.level, user.position))
+        yield from (Link(origin, user, how) for origin, how in used.items() if origin.path != user.path)
+
+
+def _copies(scripts: Sequence[Script], backwards: bool = False) -> Iterator[Link]:
+    """Links each function to its nearest earlier holder in another family, or backwards to its last holder.
+
+    Two holders of different families are enough to remember, so a body in every script costs linear time.
+    """
+    holders: defaultdict[int, list[Script]] = defaultdict(list)
+    for script in scripts:
+        for body, name in script.source.bodies.items():
+            seen = holders[body]
+            others = [holder for holder in seen if holder.family != script.family]
+            if others:
+                yield Link(script, others[0], name) if backwards else Link(others[0], script, name)
+            if not backwards:
+                holders[body] = [script, *others[:1]]
+            elif len(others) == len(seen) < 2:
+                seen.append(script)
+
+
+def _rewrites(scripts: Sequence[Script]) -> Iterator[Rewrite]:
+    latest: dict[str, Script] = {}
+    for script in scripts:
+        if script.family in latest:
+            yield Rewrite(latest[script.family], script)
+        latest[script.family] = script
+
+
+def _named_later(scripts: Scripts, history: Sequence[Change]) -> Iterator[Script]:
+    for position, change in enumerate(history):
+        if scripts.all and isinstance(change, Command):
+            files = {word for word in _FILE_NAME.findall(change.text) if word.endswith(".py")}
+            used = dict(scripts.used(set(_IMPORTED.findall(change.text)), files, "", change.level, position))
+            yield from (script for script in used if script.level < change.level)

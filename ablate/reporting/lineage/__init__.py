@@ -1,0 +1,1 @@
+"""Reads file histories from experiments, workspaces and transcripts, and shows their lineage."""

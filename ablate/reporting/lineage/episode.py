@@ -1,0 +1,38 @@
+"""What every source gives: an episode and its lineage."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ablate.analysis.lineage import Lineage, Write, counts
+from ablate.analysis.lineage.history import MAX_FILE_BYTES
+
+
+@dataclass(frozen=True)
+class Traced:
+    group: str
+    """The cell, or the run: what counts are added over."""
+    name: str
+    lineage: Lineage
+    simulated: bool = False
+    caveat: str = ""
+    """What this source cannot show."""
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return counts(self.lineage)
+
+
+def as_write(level: int, path: str, content: bytes, snapshot: bool = False) -> Write:
+    text = content[:MAX_FILE_BYTES].decode(errors="replace")
+    return Write(level, path, text, partial=len(content) > MAX_FILE_BYTES, snapshot=snapshot)
+
+
+def found_file(level: int, path: str, file: Path) -> Write:
+    with file.open("rb") as stream:
+        return as_write(level, path, stream.read(MAX_FILE_BYTES + 1), snapshot=True)
+
+
+def printable(text: str) -> str:
+    """A model's text, with control codes and undecodable bytes spelt out."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

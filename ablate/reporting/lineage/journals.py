@@ -1,0 +1,81 @@
+"""Our own experiments, whose journals record every change to the workspace."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from ablate.analysis.lineage import Change, Command, Lineage, Write, counts, is_memory, trace
+from ablate.episode.journal import read_journal
+from ablate.episode.records import Call, Start, ToolRun
+from ablate.episode.transcript import ToolCall
+from ablate.reporting.lineage.episode import Traced, as_write
+from ablate.sandbox.store import FileStore
+from ablate.tasks.protocol import Step
+
+WIPED = (
+    "The workspace was emptied after every turn, so no script could be referenced from a later level. "
+    "Copies and new versions were typed again from context."
+)
+# A journal merges a wipe with the next write, which would then pass for an edit.
+_WIPING_MEMORIES = ("ablate.conditions.memory.none.", "ablate.conditions.memory.prose.")
+
+
+class _Shell(msgspec.Struct):
+    command: str
+
+
+def episode_counts(journal: Path, folder: Path) -> dict[str, float]:
+    """The lineage counts of one episode of the experiment in `folder`. Empty if it wrote no script or notes."""
+    lineage, _ = _trace_journal(journal, folder)
+    return dict(counts(lineage)) if lineage.scripts or lineage.notes else {}
+
+
+def trace_experiment(folder: Path) -> Iterator[Traced]:
+    from ablate.reporting.results import Results  # It may itself import episode_counts.
+
+    results = Results(folder)
+    for played in results.played:
+        if played.journal.exists():
+            lineage, wiped = _trace_journal(played.journal, folder)
+            name = f"{played.game.name} seed {played.seed}"
+            yield Traced(played.cell.label, name, lineage, results.simulated, WIPED if wiped else "")
+
+
+def _trace_journal(journal: Path, folder: Path) -> tuple[Lineage, bool]:
+    """The lineage, and whether the workspace was wiped after every turn."""
+    store = FileStore(folder / "files")
+    history: list[Change] = []
+    calls: list[ToolCall] = []
+    held: list[str] = []
+    level, last_level, wiped = 1, 1, False
+    for record in read_journal(journal):
+        match record:
+            case Start():
+                last_level = len(record.game.baselines)
+                wiped = str(record.settings.get("memory._target_")).startswith(_WIPING_MEMORIES)
+            case Step():
+                history += [Write(level, path, None, snapshot=True) for path in held if wiped]
+                held.clear()
+                level = min(record.levels + 1, last_level)
+            case Call():
+                calls = list(record.tool_calls)
+            case ToolRun():
+                files = {path: sha for path, sha in record.files.items() if is_memory(path)}
+                history += [
+                    as_write(level, path, store.get(sha)) if sha else Write(level, path, None)
+                    for path, sha in files.items()
+                ]
+                held += files
+                if calls and calls[0].name == record.name:
+                    history += _commands(calls.pop(0), level)
+    return trace(history, level), wiped
+
+
+def _commands(call: ToolCall, level: int) -> list[Command]:
+    if call.name != "shell":
+        return []
+    try:
+        return [Command(level, msgspec.json.decode(call.arguments, type=_Shell).command)]
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return []
