@@ -41,5 +41,6 @@ async def _try_one(outside: Path) -> str | None:
     if "leaked" in outcome.output:
         return "a command could read a file outside its workspace"
     if outcome.exit_code or not outcome.output.endswith("ready\n"):
-        return f"Python with numpy does not start in it ({outcome.breach or ' '.join(outcome.output.split())[-300:]})"
+        reason = outcome.breach or " ".join(outcome.output.split())[-300:]
+        return f"Python with numpy does not start in it ({reason})"
     return None

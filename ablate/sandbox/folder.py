@@ -3,10 +3,11 @@
 import fcntl
 import itertools
 import os
+import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +37,7 @@ class Folder:
 
     @property
     def log(self) -> Path:
-        """Outside `work`, since a right to write in a folder covers everything in it. The model gets a link."""
+        """Outside `work`, since a right to write in a folder covers all of it. The model gets a link."""
         return self.base / LOG
 
     def scrub(self, text: str) -> str:
@@ -53,14 +54,14 @@ class Folder:
         return (entry for entry in walk(self.work, repair) if not (self.logged and entry[0] == LOG))
 
     def settle(self, limits: SandboxLimits) -> str | None:
-        """Tidies up after a command. Deletes the newest files until the limits hold, and names the one passed."""
+        """Tidies up after a command. Deletes the newest files until the limits hold, and names one."""
         empty(self.temp)
         self.link_log()
-        usage, passed = Usage(limits), None
-        for name, status in sorted(self.entries(), key=_oldest_first):
-            if limit := usage.add(name, status.st_size if stat.S_ISREG(status.st_mode) else 0):
-                passed = passed or limit
-                delete(self.work / name)
+        entries, usage = list(self.entries()), Usage(limits)
+        if passed := Usage(limits).add_all(entries):
+            for entry in _oldest_first(entries):
+                if usage.add_all([entry]):
+                    delete(self.work / entry[0])
         return passed
 
 
@@ -84,19 +85,24 @@ class Usage:
         self.count += 1
         return None
 
-    def add_all(self, entries: Iterator[Entry]) -> str | None:
+    def add_all(self, entries: Iterable[Entry]) -> str | None:
         for name, status in entries:
             if limit := self.add(name, status.st_size if stat.S_ISREG(status.st_mode) else 0):
                 return limit
         return None
 
 
-def _oldest_first(entry: Entry) -> int:
-    return entry[1].st_ctime_ns
+def _oldest_first(entries: list[Entry]) -> list[Entry]:
+    """A folder is as old as the oldest thing in it, so that a new file cannot cost it the others."""
+    changed = {name: status.st_ctime_ns for name, status in entries}
+    for name, _ in reversed(entries):
+        if parent := name.rpartition("/")[0]:
+            changed[parent] = min(changed[parent], changed[name])
+    return sorted(entries, key=lambda entry: (changed[entry[0]], entry[0]))
 
 
 def walk(root: Path, repair: bool) -> Iterator[Entry]:
-    """Relative paths, links not followed. `repair` gives the owner's rights back, so no command may be running."""
+    """Relative paths, links not followed. `repair` restores the owner's rights, so no command may be live."""
     pending = [""]
     while pending:
         prefix = pending.pop()
@@ -118,9 +124,13 @@ def owner_rights(mode: int) -> int:
 
 def delete(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-    elif subprocess.run(["/bin/rm", "-rf", path], stderr=subprocess.DEVNULL).returncode:
-        # Unlike shutil.rmtree, these two cope with any depth.
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):
+        # These two cope with any depth and any mode.
         subprocess.run(["/bin/chmod", "-R", "u+rwx", path], check=True)
         subprocess.run(["/bin/rm", "-rf", path], check=True)
 
@@ -146,13 +156,13 @@ def claim(key: str) -> Iterator[Path]:
         base = private_root() / f"{quote(key, safe='')}.{attempt}"
         base.mkdir(mode=0o700, exist_ok=True)
         if (lock := _lock(base)) is not None:
-            break
-    try:
-        empty(base)
-        yield base
-    finally:
-        delete(base)
-        os.close(lock)
+            try:
+                empty(base)
+                yield base
+            finally:
+                delete(base)
+                os.close(lock)
+            return
 
 
 def _lock(folder: Path) -> int | None:

@@ -37,7 +37,7 @@ def review(listener: int, folder: Folder) -> None:
 
 
 def _decide(name: str, caller: int, arguments: Sequence[int], folder: Folder) -> int:
-    """Lets a call go on, or raises. One that names a file is done here, as its path could change once checked."""
+    """Lets a call go on, or raises. One that names a file is done here, lest its path change meanwhile."""
     first = ctypes.c_int(arguments[0]).value
     if name in AIMED:
         _require(_is_ours(first))

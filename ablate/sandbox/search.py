@@ -1,6 +1,7 @@
 """The search tool's program. It runs inside the sandbox, whose time limit ends a pattern that never would."""
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ def search(pattern: str, path: str) -> None:
     root = Path(path)
     if not root.exists():
         sys.exit(f"{path}: No such file or directory")
-    with open(sys.stdout.fileno(), "w", encoding="utf-8", errors="replace") as output:
+    with os.fdopen(sys.stdout.fileno(), "w", encoding="utf-8", errors="replace") as output:
         for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
             try:
                 if file.is_file() and "__pycache__" not in file.parts:

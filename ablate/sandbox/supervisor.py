@@ -54,7 +54,7 @@ class Supervisor:
         return self._outcome(passed)
 
     def _watch(self) -> str | None:
-        """Returns when the shell exits or the harness hangs up, or with the name of a limit that was passed."""
+        """Returns when the shell exits or the harness hangs up, or with the name of a passed limit."""
         events = select.poll()
         for source in (self._harness.fileno(), self._printed, self._exits, *self._listeners):
             events.register(source, select.POLLIN)
@@ -77,7 +77,7 @@ class Supervisor:
                     return None
                 if not self._handle(source, event):
                     events.unregister(source)
-        return None
+        return self._look() if self._reap() else None
 
     def _handle(self, source: int, event: int) -> bool:
         """Returns whether there is more to expect from the source."""
@@ -131,7 +131,7 @@ class Supervisor:
         return False
 
     def _kill_all(self) -> None:
-        """Kills by group, which a fork cannot outrun. Nobody can change group now that reviews have stopped."""
+        """Kills by group, which a fork cannot outrun. With reviews stopped, nobody can change group."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._shell, signal.SIGKILL)
         while self._reap():
@@ -145,7 +145,7 @@ class Supervisor:
         assert self._status is not None
         code = 128 - self._status if self._status < 0 else self._status
         text = folder.scrub(self._output.decode(errors="replace")).replace(str(self._runtime.home), "/python")
-        if not passed and code and _OUT_OF_MEMORY.search(text[-300:]):
+        if not passed and code and _OUT_OF_MEMORY.search(text.rstrip().rpartition("\n")[2]):
             passed = "memory"
         passed = passed or Usage(limits).add_all(walk(folder.temp, repair=False))
         breach = limits.breach(passed) if passed else None

@@ -1,4 +1,4 @@
-"""A seccomp filter for what Landlock leaves open: sockets, files' metadata, other processes, shared memory."""
+"""A seccomp filter for what Landlock leaves open: sockets, metadata, other processes, shared memory."""
 
 import ctypes
 import errno
@@ -17,11 +17,11 @@ REFUSED: Calls = {
     "shmget": (29, 194), "shmat": (30, 196), "shmctl": (31, 195), "memfd_create": (319, 279),
     "semget": (64, 190), "semop": (65, 193), "semctl": (66, 191), "semtimedop": (220, 192),
     "msgget": (68, 186), "msgsnd": (69, 189), "msgrcv": (70, 188), "msgctl": (71, 187),
-    "mq_open": (240, 180), "mq_unlink": (241, 181), "inotify_add_watch": (254, 27), "fanotify_init": (300, 262),
+    "mq_open": (240, 180), "mq_unlink": (241, 181), "inotify_add_watch": (254, 27),
     "ptrace": (101, 117), "pidfd_send_signal": (424, 424), "setpriority": (141, 140), "ioprio_set": (251, 30),
     "unshare": (272, 97), "setns": (308, 268), "bpf": (321, 280), "perf_event_open": (298, 241),
     "chown": (92, None), "fchown": (93, 55), "lchown": (94, None), "fchownat": (260, 54),
-    "utime": (132, None), "utimes": (235, None), "futimesat": (261, None),
+    "utime": (132, None), "utimes": (235, None), "futimesat": (261, None), "fanotify_init": (300, 262),
 }
 # Programs take these for a file system's lack, and carry on.
 UNSUPPORTED: Calls = {

@@ -119,7 +119,7 @@ class Workspace:
             self._written = False
 
     def changes(self) -> dict[str, str | None]:
-        """Regular files changed since the last call: path -> hash (then `+x` if executable), or None if gone."""
+        """Files changed since the last call: path -> hash (then `+x` if executable), or None if gone."""
         if not self._stale:
             return {}
         self._require_idle()
@@ -128,7 +128,7 @@ class Workspace:
         return changes
 
     def apply(self, changes: Mapping[str, str | None]) -> None:
-        """Replays what `changes` returned, one result at a time or several merged. These are not reported again."""
+        """Replays results of `changes`, one at a time or merged. They are not reported again."""
         # Removals go first, since a file may have given way to a folder of the same name, or the reverse.
         for path in changes:
             self.remove(path)
