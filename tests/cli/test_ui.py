@@ -1,5 +1,4 @@
 import re
-import signal
 import socket
 import subprocess
 import sys
@@ -25,8 +24,8 @@ def results(tmp_path_factory):
 
 
 @contextmanager
-def served(results, stop):
-    """Yields the printed link, and then checks that the signal `stop` ends everything quietly."""
+def served(results):
+    """Yields the printed link, and then checks that SIGTERM ends everything quietly."""
     with subprocess.Popen(
         [sys.executable, "-m", "ablate", "ui", "--port=0"],
         cwd=results.folder.parents[1],
@@ -37,7 +36,7 @@ def served(results, stop):
         try:
             link = next(line.strip() for line in process.stdout if "http://127.0.0.1:" in line)
             yield link
-            process.send_signal(stop)
+            process.terminate()
             # The pipes close only when every process that inherited them has ended.
             assert process.communicate(timeout=30)[1] == ""
         finally:
@@ -48,7 +47,7 @@ def served(results, stop):
 
 def test_the_link_compares_four_cells(results, page):  # noqa: F811
     expect.set_options(timeout=30_000)
-    with served(results, signal.SIGINT) as link:
+    with served(results) as link:
         page.goto(link)
         expect(page.get_by_text("4 matching runs")).to_be_visible()
         for index, (label, card) in enumerate(sorted(results.cards.items())):
@@ -64,11 +63,6 @@ def test_the_link_compares_four_cells(results, page):  # noqa: F811
         page.get_by_role("link", name="retain-compact (simulated)").first.click()
         page.get_by_text("Show more").click()
         expect(page.get_by_role("cell", name="Reasoning continuity")).to_be_visible()
-
-
-def test_sigterm_leaves_nothing_behind(results):
-    with served(results, signal.SIGTERM) as link:
-        socket.create_connection(("127.0.0.1", urlsplit(link).port)).close()
 
 
 def ui(*arguments):

@@ -18,12 +18,12 @@ from ablate.cards.markdown import card_markdown
 from ablate.episode.records import Ending, HistoryCut
 from ablate.reporting.results import Played, Results
 from ablate.reporting.tables import to_csv
+from ablate.reporting.tracking.description import description
 from ablate.reporting.tracking.series import thinned
 from ablate.reporting.tracking.summary import effect_metrics, summary_markdown
 from ablate.runner.manifest import CellRecord
 
 KIND = "kind"
-_LONGEST_TAG = 8000
 _CUTS_FILE = "compaction_events.json"
 _CUT_FIELDS = [name for name in HistoryCut.__struct_fields__ if name != "cost"]
 
@@ -144,15 +144,10 @@ def _params(results: Results, cell: CellRecord) -> dict[str, str]:
 
 
 def _tags(kind: str, simulated: bool, markdown: str) -> dict[str, str]:
-    # The page shows only the first lines until asked, and has its own title.
-    markdown = re.sub(r"\A# .*\n+", "", markdown)
-    if len(markdown) > _LONGEST_TAG:
-        rest = "\n\nThe rest is under Artifacts."
-        markdown = markdown[: _LONGEST_TAG - len(rest)].rpartition("\n")[0] + rest
     return {
         KIND: kind,
         "simulated": str(simulated).lower(),
-        "mlflow.note.content": markdown,
+        "mlflow.note.content": description(markdown),
         "mlflow.loggedArtifacts": f'[{{"path": "{_CUTS_FILE}", "type": "table"}}]',
     }
 

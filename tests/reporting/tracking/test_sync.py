@@ -68,7 +68,7 @@ def test_a_cell_carries_its_mean_interval_and_card(synced):
     shown = [run.data.metrics[name] for name in ("rhae", "rhae_low", "rhae_high")]
     assert shown == pytest.approx([card.score.mean, card.score.low, card.score.high], rel=1e-5)
     assert json.loads((files(run) / "memory_card.json").read_text()) == card.model_dump(mode="json")
-    assert "| Reasoning continuity |" in run.data.tags["mlflow.note.content"]
+    assert "| Reasoning continuity" in run.data.tags["mlflow.note.content"]
 
 
 def test_the_summary_carries_effects_figures_and_only_what_was_constant(synced):
