@@ -9,8 +9,8 @@ _REST = "\n\nThe rest is under Artifacts."
 def description(markdown: str) -> str:
     # The page has its own title, and shows only the first lines until asked.
     text = re.sub(r"\A# .*\n+", "", markdown)
-    # Its tables have centred headers and no space between columns, or between one another.
-    text = re.sub(r"(?<!---) \| ", "&emsp; | ", text).replace("| --- ", "| :--- ")
+    # Its tables have no space between columns, or between one another.
+    text = re.sub(r"(?<!---) \| ", "&emsp; | ", text)
     text = text.replace("|\n\n", "|\n\n&nbsp;\n\n")
     if len(text) <= _LONGEST_TAG:
         return text

@@ -138,11 +138,11 @@ def _can_become(run: Run, wanted: Wanted) -> bool:
 
 def _lost_its_files(run: Run) -> bool:
     uri = run.info.artifact_uri
-    return uri.startswith("file:") and not Path(local_file_uri_to_path(uri)).is_dir()
+    return uri.startswith("file:") and not Path(local_file_uri_to_path(uri)).is_dir()  # type: ignore[no-untyped-call]
 
 
 def _tags(tags: dict[str, str]) -> list[RunTag]:
-    return [RunTag(key, value) for key, value in tags.items()]  # type: ignore[no-untyped-call]
+    return [RunTag(key, value) for key, value in tags.items()]
 
 
 def _milliseconds(seconds: float) -> int:
