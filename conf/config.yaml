@@ -19,9 +19,11 @@ tool_calls_per_turn: 16
 sandbox: {}
 prompt:
   carry_forward: true
+  file: null
 
 seeds: 3
 concurrency: 8
+preflight: true
 limits:
   actions: null
   usd: null

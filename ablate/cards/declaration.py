@@ -14,6 +14,9 @@ class Declaration(Section):
     retains_reasoning: bool
     cut_method: Method | None
     memory: str | None
+    counts_replayed_reasoning: bool
+    replay_proven: bool = False
+    """Whether the preflight's token counts showed replayed reasoning reaching the model."""
 
 
 def declare(
@@ -23,13 +26,19 @@ def declare(
     window = (
         f" (window {settings.window:,} tokens, full at {trigger(settings.window):,})" if claim.method else ""
     )
+    voided = (
+        "; a cut voids it"
+        if settings.model.cut_voids_reasoning and claim.method not in (None, "native")
+        else ""
+    )
     fallbacks = [
         "passing errors are retried",
+        "an overflow narrows the window" if claim.method else "an overflow ends the episode",
         "rejected reasoning is left out and the loss counted",
         *([] if claim.fallback == "none" else [claim.fallback]),
     ]
     fields = Fields(
-        reasoning_continuity="replayed unchanged, within and across turns"
+        reasoning_continuity=f"replayed unchanged, within and across turns{voided}"
         if reasoning.retains
         else "kept within a turn, and removed when the turn ends",
         state_storage=f"{STATELESS}; memory: {memory.claim.storage or 'none'}; tools: {settings.tools}",
@@ -44,4 +53,5 @@ def declare(
         retains_reasoning=reasoning.retains,
         cut_method=claim.method,
         memory=memory.claim.storage,
+        counts_replayed_reasoning=settings.model.counts_replayed_reasoning,
     )

@@ -1,6 +1,6 @@
 """What went over the wire in one call, without its content."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Literal
 
@@ -99,6 +99,15 @@ class Exchange(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
 def fingerprint(content: str | bytes) -> str:
     data = content if isinstance(content, bytes) else content.encode(errors="replace")
     return blake2b(data, digest_size=6).hexdigest()
+
+
+def count_of(items: Iterable[Item], kind: ItemKind) -> int:
+    return [item.kind for item in items].count(kind)
+
+
+def tokens_of(items: Iterable[Item], *kinds: ItemKind) -> int:
+    """Of the given kinds, or of all."""
+    return sum([item.tokens for item in items if not kinds or item.kind in kinds])
 
 
 class MainLine:

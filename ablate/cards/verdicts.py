@@ -5,7 +5,7 @@ from typing import get_args
 
 from ablate.cards.card import Basis, Treatment, Verdict
 from ablate.cards.declaration import Declaration
-from ablate.cards.evidence import Evidence
+from ablate.cards.evidence import UNCOUNTED, Evidence
 from ablate.cards.observed import ratio
 from ablate.conditions.history.protocol import HISTORY_LOSS
 from ablate.conditions.memory.protocol import MEMORY_LOSS, MEMORY_READ
@@ -22,7 +22,7 @@ def judge(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) 
         return verdict, Basis(share=ratio(min(calls, evidence.calls), evidence.calls), reason=reason)
 
     return {
-        "reasoning": judgement(*(_retain if declared.retains_reasoning else _discard)(evidence)),
+        "reasoning": judgement(*_reasoning(declared, evidence)),
         "history": judgement(*_history(declared, evidence, events)),
         "memory": judgement(*_memory(declared, evidence, events)),
     }
@@ -30,6 +30,13 @@ def judge(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict | None:
     return min(verdicts, key=get_args(Verdict).index, default=None)
+
+
+def _reasoning(declared: Declaration, evidence: Evidence) -> tuple[Verdict, int, str]:
+    if len(evidence.models) > 1:
+        others = evidence.models.total() - max(evidence.models.values())
+        return "degraded", others, "more than one model answered, so the cell is not one model's reasoning"
+    return _retain(declared, evidence) if declared.retains_reasoning else _discard(evidence)
 
 
 def _discard(evidence: Evidence) -> tuple[Verdict, int, str]:
@@ -40,17 +47,19 @@ def _discard(evidence: Evidence) -> tuple[Verdict, int, str]:
     return "confirmed", evidence.could_carry, "no earlier reasoning was sent"
 
 
-def _retain(evidence: Evidence) -> tuple[Verdict, int, str]:
+def _retain(declared: Declaration, evidence: Evidence) -> tuple[Verdict, int, str]:
     losses = ", ".join(evidence.items_dropped)
     if not evidence.replies_with_reasoning:
         return "inert", 0, "the model returned no reasoning"
     if not evidence.could_carry:
         return "inert", 0, "no earlier turn with reasoning was ever in view"
+    if not declared.counts_replayed_reasoning and evidence.items_dropped.keys() <= {UNCOUNTED}:
+        return "unverified", evidence.carried, "reasoning was sent back, but the provider does not count it"
     if not evidence.reached:
         return "inert", 0, f"no earlier reasoning reached the model ({losses})"
     if evidence.lossy:
         return "degraded", evidence.lossy, f"some calls lost earlier reasoning ({losses})"
-    if evidence.confirmed < evidence.reached:
+    if evidence.confirmed < evidence.reached and not declared.replay_proven:
         return (
             "unverified",
             evidence.carried,
@@ -66,6 +75,8 @@ def _history(
         return "degraded", sum(losses.values()), f"the policy could not hold ({', '.join(losses)})"
     if others := [cut.method for cut in evidence.cuts if cut.method != declared.cut_method]:
         return "degraded", len(others), f"history was cut by {others[0]}, which was not declared"
+    if evidence.compactions_received and declared.cut_method != "native":
+        return "degraded", evidence.compactions_received, "the provider compacted, which was not declared"
     if declared.cut_method is None:
         return "confirmed", evidence.calls, "nothing was cut"
     if not evidence.cuts:

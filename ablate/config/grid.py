@@ -103,6 +103,10 @@ class _Grid:
         values.pop("harness", None)
         choices = _DEFAULT_CHOICES | {key: _arm_name(value) for key, value in values.items() if key in GROUPS}
         tree = self._library.compose(choices)
+        if preset := self._model_preset(
+            choices["model"], values.get("model.name", tree["model"].get("name"))
+        ):
+            tree = self._library.compose(choices := choices | {"model": preset})
         self._known |= {key for key in flatten_keys(tree) if not key.startswith("experiment.")}
         self._used |= {key for key, value in values.items() if key in GROUPS or assign(tree, key, value)}
         for key in values.keys() - self._used:
@@ -139,6 +143,13 @@ class _Grid:
         group, dot, _ = key.partition(".")
         varies = group in self.factors or "harness" in self.factors
         return bool(dot) and group in GROUPS and (varies or key not in self._given)
+
+    def _model_preset(self, chosen: str, name: Any) -> str | None:
+        """`model=openai model.name=X` is `model=X` if there is a file of exactly that name for that provider."""
+        if name not in self._library.options("model") or name == chosen:
+            return None
+        provider = self._library.compose(_DEFAULT_CHOICES | {"model": name})["model"].get("provider")
+        return str(name) if provider == chosen else None
 
     def _preset(self, group: str, option: str) -> Preset:
         tree = self._library.compose(_DEFAULT_CHOICES | {group: option})

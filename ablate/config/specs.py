@@ -1,27 +1,19 @@
 """Frozen, validated settings. These, and never Hydra's objects, are what the rest of the code sees."""
 
-import ipaddress
 import json
+import os
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from ablate.config.base import Amount, Count, Rate, Spec
+from ablate.config.model import ModelSpec
+from ablate.config.prompt import PromptSpec
 from ablate.sandbox.limits import SandboxLimits
-from ablate.simulator.behaviour import Behaviour
 from ablate.tasks.protocol import FrameFormat, Presentation
-
-# Strict, so that `true` is not taken for 1.
-Count = Annotated[int, Field(gt=0, strict=True)]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
-Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
 class Component(BaseModel):
@@ -34,71 +26,6 @@ class Component(BaseModel):
         from hydra.utils import instantiate
 
         return instantiate(self.model_dump(), _convert_="all")
-
-
-class Price(Spec):
-    """Dollars per million tokens. Cache rates default to the input rate."""
-
-    input: Rate | None = None
-    output: Rate | None = None
-    cache_read: Rate | None = None
-    cache_write: Rate | None = None
-
-
-class ModelSpec(Spec):
-    preset: str
-    """The name of its YAML file."""
-    protocol: Literal["responses"]
-    name: str = Field(min_length=1)
-    base_url: str | None
-    """None starts a simulator for the run."""
-    api_key_env: str | None
-    encoding: str
-    effort: str | None
-    max_output_tokens: Count
-    request: dict[str, Any]
-    """Merged into every request body."""
-    reasoning_context: bool
-    """Whether the server accepts `reasoning.context`."""
-    counts_replayed_reasoning: bool
-    """Whether the provider's input figure includes reasoning that was sent back."""
-    stream: bool
-    timeout_seconds: Amount
-    provider: str | None
-    """Whose prices to look up."""
-    price: Price
-    simulator: Behaviour | None = None
-
-    @field_validator("base_url")
-    @classmethod
-    def _check_url(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("should be a URL such as http://127.0.0.1:8000/v1")
-        if parts.username or parts.password or parts.query:
-            raise ValueError("is stored with the results, so keep keys out of it and use model.api_key_env")
-        return url
-
-    @model_validator(mode="after")
-    def _check_server(self) -> Self:
-        if self.base_url is None and self.simulator is None:
-            raise ValueError("has no server. Set model.base_url")
-        return self
-
-    @property
-    def host(self) -> str:
-        """The server's host name, or `loopback`."""
-        host = urlsplit(self.base_url or "http://localhost").hostname or ""
-        try:
-            return "loopback" if host == "localhost" or ipaddress.ip_address(host).is_loopback else host
-        except ValueError:
-            return host
-
-
-class PromptSpec(Spec):
-    carry_forward: bool
 
 
 class Settings(Spec):
@@ -122,15 +49,18 @@ class Settings(Spec):
     @cached_property
     def treatment(self) -> dict[str, Any]:
         """The settings that can change play, by dotted key."""
-        flat = flatten_keys(
-            self.model_dump(mode="json", exclude={"max_actions": True, "model": {"simulator"}})
-        )
+        apart: dict[str, Any] = {"max_actions": True, "model": {"simulator"}, "prompt": {"text"}}
+        flat = flatten_keys(self.model_dump(mode="json", exclude=apart))
         if self.tools == "none":
             flat = {key: value for key, value in flat.items() if not key.startswith("sandbox.")}
         flat |= {"limits.actions": self.max_actions, "model.host": self.model.host}
         if self.model.simulator:
             flat |= flatten_keys(self.model.simulator.model_dump(exclude_defaults=True), "model.simulator.")
-        return {key: value for key, value in flat.items() if value is not None and changes_play(key)}
+        # A null in the request removes a key from it, so there it is a setting too.
+        given = (
+            key for key, value in flat.items() if value not in (None, []) or key.startswith("model.request.")
+        )
+        return {key: flat[key] for key in given if changes_play(key)}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -162,8 +92,9 @@ class RunSpec(Spec):
     seeds: Annotated[Count, Field(le=10_000)]
     concurrency: Annotated[Count, Field(le=10_000)]
     limits: Limits
+    preflight: bool
     name: Annotated[str, Field(pattern=r"^\w[\w.+=-]{0,119}$")] | None
-    results_dir: Annotated[Path, Field(strict=False)]
+    results_dir: Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
 
 
 class Preset(Spec):
@@ -191,7 +122,7 @@ class Design(Spec):
 
     @property
     def folder(self) -> Path:
-        return self.run.results_dir.expanduser() / self.name
+        return self.run.results_dir / self.name
 
 
 # How a call travels and what it costs. These may change between two starts of one experiment.

@@ -57,6 +57,7 @@ class Caller:
         self.sizer = Sizer(self._endpoint.spec)
         self.spent = Cost()
         """On answered calls, replayed ones included."""
+        self.last_size = 0
 
     async def ask(self, request: Request, purpose: Purpose, turn: int) -> Answer:
         """Raises CallError when the request itself is at fault (an overflow, a bad blob)."""
@@ -80,8 +81,10 @@ class Caller:
         assert call.receipt
         self.spent += call.cost
         self._main_line.follow(call)
-        if purpose == "act" and call.receipt.context_tokens:
-            self.sizer.calibrate(request.messages, call.receipt.context_tokens)
+        if purpose == "act":
+            if call.receipt.context_tokens:
+                self.sizer.calibrate(request.messages, call.receipt.context_tokens)
+            self.last_size = call.receipt.context_tokens or draft.size
         return Answer(message, call.receipt)
 
     def _replay(self, call: Call, sent: list[Run]) -> Message:
@@ -95,6 +98,8 @@ class Caller:
     async def _send(self, request: Request, body: bytes, draft: Call) -> tuple[Call, Message]:
         # No tokenizer gives more than a token a byte, and our own figure covers what blobs stand for.
         worst = prices.worst_cost(self._endpoint.spec, max(len(body), draft.size + draft.size // 10))
+        if request.compact_above:
+            worst += worst  # The compaction is a second pass over the same context.
         first_failure = None
         for attempt in itertools.count(1):
             while pause := self._endpoint.pause():
@@ -129,7 +134,7 @@ class Caller:
         # When nobody has had an answer for that long, every other episode would wait as long and fail too.
         if error.kind == "fatal" or (error.kind == "transient" and self._endpoint.last_answer < since):
             await self._allowance.stop(Ending.PROVIDER_ERROR, error.message)
-        raise EpisodeStoppedError(Ending.PROVIDER_ERROR, error.message)
+        raise EpisodeStoppedError(Ending.PROVIDER_ERROR, error.message) from error
 
     def _journal_reply(self, draft: Call, reply: Reply, worst: Cost) -> tuple[Call, Message]:
         usage = reply.receipt.usage
@@ -140,7 +145,8 @@ class Caller:
             receipt=reply.receipt,
             cost=prices.cost(self._endpoint.spec, usage) if usage else worst,
             unmetered=usage is None,
-            text=message.text,
+            # A reply that was cut off can be all reasoning, with no tag yet to tell it by.
+            text="" if reply.receipt.stop == "cut_off" else message.text,
             tool_calls=_public(reply.parts),
         )
         self._journal.append_reply(call, reply.parts)

@@ -6,10 +6,12 @@ from dataclasses import replace
 import msgspec
 
 from ablate.cards.traffic import Purpose
-from ablate.conditions.history.protocol import Cut
+from ablate.conditions.history.protocol import HISTORY_LOSS, Cut
 from ablate.episode.caller import Caller
+from ablate.episode.journal import Journal
+from ablate.episode.records import Event
 from ablate.episode.sizing import trigger
-from ablate.episode.transcript import Kind, Message, Text, Turn, flatten, without_reasoning
+from ablate.episode.transcript import Compaction, Kind, Message, Text, Turn, flatten, without_reasoning
 from ablate.models.adapter import Request
 
 Opening = Callable[[Container[int], bool], Sequence[tuple[Kind, str]]]
@@ -20,8 +22,18 @@ _SUMMARY_HEADING = "Your summary of the conversation so far, whose oldest turns 
 
 
 class Context:
-    def __init__(self, instructions: str, window: int, caller: Caller, blank: Request) -> None:
+    def __init__(
+        self,
+        instructions: str,
+        window: int,
+        caller: Caller,
+        journal: Journal,
+        blank: Request,
+        compacts_in_reply: bool,
+    ) -> None:
         self._caller = caller
+        self._journal = journal
+        self.compacts_in_reply = compacts_in_reply
         self.blank = blank
         self.window = window
         self.turn = 0
@@ -34,6 +46,7 @@ class Context:
         self._opening: Opening = lambda in_view, after_cut: ()
         self._largest_opening: list[Message] | None = None
         self._tool_room = 0
+        self._unsummarised: set[int] = set()
 
     def begin_turn(self, opening: Opening, carry: Callable[[Turn], Turn]) -> None:
         if self.open:
@@ -73,28 +86,44 @@ class Context:
     def is_full(self) -> bool:
         return bool(self.turns) and self.size(self.messages()) > self.trigger
 
+    @property
+    def last_size(self) -> int:
+        return self._caller.last_size
+
+    def record(self, name: str, detail: str = "") -> None:
+        self._journal.record(Event(self.turn, name, detail))
+
     def apply(self, cut: Cut) -> None:
         self.turns = list(cut.turns)
         self.open = self._reopened(self._compose(self._in_view(), after_cut=True))
         if cut.summary:
             self.open = [cut.summary, *(message for message in self.open if message.kind != "summary")]
+            if self._unsummarised - self._in_view() - {self.turn}:
+                self.record(HISTORY_LOSS + "neither_kept_nor_summarised")
 
     def drop_reasoning(self) -> None:
         self.turns = [without_reasoning(turn) for turn in self.turns]
         self.open = list(without_reasoning(tuple(self.open)))
 
+    def from_compaction(self, reply: Message) -> Message:
+        return self._caller.sizer.from_compaction(reply)
+
+    async def compact(self, turns: Sequence[Turn]) -> Message | None:
+        request = replace(self.blank, messages=[self._system, *flatten(turns)], compact_now=True)
+        reply, _ = await self._caller.ask(request, "compaction", self.turn)
+        return reply if reply.has(Compaction) else None
+
     async def summarise(self, prompt: str) -> Message | None:
-        summary = await self.aside(prompt, "summary", [self._system, *flatten(self.turns)])
+        # A summary from earlier in this same turn is all that is left of the oldest turns.
+        earlier = [self._system, *flatten(self.turns), *(m for m in self.open if m.kind == "summary")]
+        summary = await self.aside(prompt, "summary", earlier)
         return self.message("summary", _SUMMARY_HEADING + summary) if summary else None
 
     async def aside(self, prompt: str, purpose: Purpose, after: Sequence[Message] | None) -> str | None:
         """The answer to a question that stays out of the history. With no `after`, it is asked on its own."""
-        # A prefix of what was sent last, so that the cache hits and retained reasoning stays valid.
-        # What a very long last reply crowds out is the newest part, which a tail keeps anyway.
-        earlier, question = list(after or ()), self.message("notice", prompt)
-        while len(earlier) > 1 and (earlier[-1].tool_calls or self.size([*earlier, question]) > self.window):
-            earlier.pop()
-        request = replace(self.blank, messages=[*earlier, question], tools=self.blank.tools if after else ())
+        question = self.message("notice", prompt)
+        messages = [*self._fitting_prefix(after, question), question] if after else [question]
+        request = replace(self.blank, messages=messages, tools=self.blank.tools if after else ())
         reply, receipt = await self._caller.ask(request, purpose, self.turn)
         # Forbidding tools costs some providers' cache, so it waits until the prompt has been ignored.
         if reply.tool_calls:
@@ -102,6 +131,15 @@ class Context:
                 replace(request, may_call_tools=False), purpose, self.turn
             )
         return reply.text.strip() or None if receipt.stop == "complete" and not reply.tool_calls else None
+
+    def _fitting_prefix(self, messages: Sequence[Message], question: Message) -> list[Message]:
+        """Only the end gives way, so that the cache hits and the reasoning before it stays valid."""
+        earlier, self._unsummarised = list(messages), set()
+        if self.size([*earlier, question]) > self.window:
+            earlier[-1] = earlier[-1].without_reasoning()
+        while len(earlier) > 1 and (earlier[-1].tool_calls or self.size([*earlier, question]) > self.window):
+            self._unsummarised.add(earlier.pop().turn)
+        return earlier
 
     @property
     def _turn_under_way(self) -> bool:

@@ -1,49 +1,41 @@
 """Asks the model for its next reply, cutting the history first where the policy says so."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ablate.conditions.history.protocol import HISTORY_LOSS, HistoryPolicy
+from ablate.conditions.history.protocol import HISTORY_LOSS, Cut, HistoryPolicy
 from ablate.conditions.reasoning import ReasoningPolicy
 from ablate.episode.caller import Answer, Caller
 from ablate.episode.context import Context, Opening
 from ablate.episode.journal import Journal
-from ablate.episode.records import Ending, EpisodeStoppedError, Event, HistoryCut
-from ablate.episode.transcript import Message, Reasoning, ToolResult
+from ablate.episode.records import Cost, Ending, EpisodeStoppedError, HistoryCut
+from ablate.episode.sizing import trigger
+from ablate.episode.transcript import Compaction, Message, Reasoning, ToolResult
 from ablate.models.adapter import CallError
 
 _OVERFLOWS_PER_CALL = 3
 _WINDOW_AFTER_OVERFLOW = 0.8
 
 
+@dataclass(frozen=True)
 class Conversation:
-    def __init__(
-        self,
-        context: Context,
-        reasoning: ReasoningPolicy,
-        history: HistoryPolicy,
-        caller: Caller,
-        journal: Journal,
-    ) -> None:
-        self.context = context
-        self._reasoning = reasoning
-        self._history = history
-        self._caller = caller
-        self._journal = journal
+    context: Context
+    reasoning: ReasoningPolicy
+    history: HistoryPolicy
+    caller: Caller
+    journal: Journal
+    cut_voids_reasoning: bool
 
     def open_turn(self, opening: Opening) -> None:
-        self.context.begin_turn(opening, self._reasoning.carry)
+        self.context.begin_turn(opening, self.reasoning.carry)
 
     def keep(self, reply: Message, results: Sequence[ToolResult] = ()) -> None:
         self.context.open.append(reply)
         if results:
-            self.context.open.append(self._caller.sizer.message("tool_results", results, self.context.turn))
+            self.context.open.append(self.caller.sizer.message("tool_results", results, self.context.turn))
 
     def notify(self, text: str) -> None:
         self.context.open.append(self.context.message("notice", text))
-
-    def record(self, name: str, detail: str = "") -> None:
-        self._journal.record(Event(self.context.turn, name, detail))
 
     async def ask(self, may_call_tools: bool) -> Answer:
         """The reply joins the history only if it is then kept."""
@@ -51,8 +43,13 @@ class Conversation:
         while True:
             try:
                 await self._fit("provider_overflow" if overflows else None)
-                request = replace(context.blank, messages=context.messages(), may_call_tools=may_call_tools)
-                return await self._caller.ask(request, "act", context.turn)
+                request = replace(
+                    context.blank,
+                    messages=context.messages(),
+                    may_call_tools=may_call_tools,
+                    compact_above=trigger(context.window) if context.compacts_in_reply else None,
+                )
+                return await self.caller.ask(request, "act", context.turn)
             except CallError as error:
                 if error.kind == "overflow":
                     overflows += 1
@@ -61,43 +58,52 @@ class Conversation:
                     self._drop_rejected_reasoning(error)
 
     async def _fit(self, cause: str | None) -> None:
-        context, spent, was_full = self.context, self._caller.spent, self.context.is_full
-        if cut := await self._history.fit(context):
-            tokens_before, turns_before = context.size(context.messages()), len(context.turns)
-            context.apply(cut)
-            self._journal.record(
-                HistoryCut(
-                    turn=context.turn,
-                    method="summary" if cut.summary else "truncation",
-                    trigger=cause or ("window" if was_full else "policy"),
-                    outcome=cut.outcome,
-                    tokens_before=tokens_before,
-                    tokens_after=context.size(context.messages()),
-                    turns_before=turns_before,
-                    turns_after=len(context.turns),
-                    cost=self._caller.spent - spent,
+        context, spent, was_full = self.context, self.caller.spent, self.context.is_full
+        if cut := await self.history.fit(context):
+            reason = "window" if was_full or context.compacts_in_reply else "policy"
+            self._apply(cut, cause or reason, self.caller.spent - spent)
+        bounded = self.history.claim.method and not context.compacts_in_reply
+        if bounded and (cut or was_full or not context.turns):
+            size = context.size(context.messages())
+            if size > context.window:
+                raise EpisodeStoppedError(
+                    Ending.OVERFLOW, f"{size:,} tokens pass a window of {context.window:,}."
                 )
+
+    def _apply(self, cut: Cut, cause: str, cost: Cost) -> None:
+        context, method = self.context, cut.method or ("summary" if cut.summary else "truncation")
+        tokens_before, turns_before = context.size(context.messages()), len(context.turns)
+        context.apply(cut)
+        if self.cut_voids_reasoning and method != "native":
+            context.drop_reasoning()
+        self.journal.record(
+            HistoryCut(
+                turn=context.turn,
+                method=method,
+                trigger=cause,
+                outcome=cut.outcome,
+                tokens_before=tokens_before,
+                tokens_after=context.size(context.messages()),
+                turns_before=turns_before,
+                turns_after=len(context.turns),
+                cost=cost,
             )
-        may_be_over = cut or was_full or not context.turns
-        if (
-            may_be_over
-            and self._history.claim.method
-            and (size := context.size(context.messages())) > context.window
-        ):
-            raise EpisodeStoppedError(
-                Ending.OVERFLOW, f"{size:,} tokens do not fit a window of {context.window:,}."
-            )
+        )
 
     def _shrink_window(self, error: CallError, give_up: bool) -> None:
         context = self.context
-        if give_up or not context.turns or not self._history.claim.method:
+        if give_up or not context.turns or not self.history.claim.method:
             raise EpisodeStoppedError(Ending.OVERFLOW, error.message)
         context.window = int(_WINDOW_AFTER_OVERFLOW * min(context.window, context.size(context.messages())))
-        self.record(HISTORY_LOSS + "window_shrunk", f"to {context.window:,} tokens")
+        context.record(HISTORY_LOSS + "window_shrunk", f"to {context.window:,} tokens")
 
     def _drop_rejected_reasoning(self, error: CallError) -> None:
         """The provider does not say which blob it rejects, so all go. Later reasoning is kept as before."""
-        if not any(message.has(Reasoning) for message in self.context.messages()):
-            raise EpisodeStoppedError(Ending.PROVIDER_ERROR, error.message)
+        messages = self.context.messages()
+        if not any(message.has(Reasoning) for message in messages):
+            compacted = any(message.has(Compaction) for message in messages)
+            raise EpisodeStoppedError(
+                Ending.COMPACTION_FAILED if compacted else Ending.PROVIDER_ERROR, error.message
+            )
         self.context.drop_reasoning()
-        self.record("reasoning_rejected")
+        self.context.record("reasoning_rejected")

@@ -32,7 +32,7 @@ class MemoryHost:
         return self.conversation.context.message("memory", text).tokens
 
     def record(self, name: str, detail: str = "") -> None:
-        self.conversation.record(name, detail)
+        self.conversation.context.record(name, detail)
 
     async def ask(self, prompt: str, *, in_context: bool = False) -> str | None:
         context = self.conversation.context

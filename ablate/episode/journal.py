@@ -8,6 +8,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -42,7 +43,8 @@ def _read_lines[Line](path: Path, decoder: msgspec.json.Decoder[Line]) -> Iterat
                 yield decoder.decode(line)
             except msgspec.DecodeError as error:
                 raise UsageError(
-                    f"{path} is damaged at line {number} ({error}). Restore it, or move it away to replay."
+                    f"{path} is damaged at line {number} ({error}). Restore it, or move "
+                    f"{path.stem}.* away to play that episode again."
                 ) from None
 
 
@@ -67,14 +69,19 @@ def _append(path: Path, line: msgspec.Struct, mode: int, durable: bool) -> None:
             os.fsync(file.fileno())
 
 
+def append_record(path: Path, record: Record, durable: bool = False) -> None:
+    _append(path, record, 0o666, durable)
+
+
 def _drop_torn_line(path: Path) -> None:
     if path.exists():
         os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
 
 
-def _shapes_play(record: Record) -> bool:
-    if isinstance(record, Call):
-        return record.failure is None or record.failure.kind in ("overflow", "bad_blob")
+def _shapes_play(record: Record | None, following: Record | None) -> bool:
+    if isinstance(record, Call) and record.failure:
+        # One that the episode went on from is part of the play. One that stopped it is tried again.
+        return record.failure.kind in ("overflow", "bad_blob") and not isinstance(following, End)
     return not isinstance(record, Start | Sending | End)
 
 
@@ -88,7 +95,9 @@ class Journal:
         _drop_torn_line(path)
         _drop_torn_line(self._private_path)
         earlier = list(read_journal(path))
-        self._pending = deque(filter(_shapes_play, earlier))
+        self._pending = deque(
+            pair[0] for pair in pairwise([*earlier, None]) if pair[0] and _shapes_play(*pair)
+        )
         # A reply that was stored just before a crash is stored again when it is asked again.
         self._replies = {line.reply: line.parts for line in _read_lines(self._private_path, _PRIVATE)}
         self._reply_count = 0
@@ -102,7 +111,7 @@ class Journal:
         return round(time.monotonic() - self._origin, 3)
 
     def append(self, record: Record) -> None:
-        _append(self._path, record, 0o666, self._durable and isinstance(record, Call))
+        append_record(self._path, record, self._durable and isinstance(record, Call))
 
     def append_reply(self, call: Call, parts: Sequence[Part]) -> None:
         """Journals a call. Its reply, reasoning and all, goes to the owner-only file."""

@@ -55,7 +55,8 @@ class Cost(msgspec.Struct, frozen=True, array_like=True):
 class Start(msgspec.Struct, frozen=True, tag="start"):
     version: int
     settings: dict[str, Any]
-    game: Game
+    game: Game | None
+    """None in a preflight's journal."""
     seed: int
     started: float
     """Seconds since the epoch."""

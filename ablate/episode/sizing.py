@@ -1,9 +1,10 @@
 """How many tokens a request holds, in the provider's own measure."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from ablate.cards.traffic import Usage
-from ablate.config.specs import ModelSpec
+from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Compaction, Kind, Message, Part, Reasoning, Text, ToolCall, ToolResult
 from ablate.models.tokens import counter
 
@@ -29,6 +30,8 @@ class Sizer:
     def message(self, kind: Kind, parts: Sequence[Part], turn: int, usage: Usage | None = None) -> Message:
         tokens = sum(self._estimate(part) for part in parts if not isinstance(part, Reasoning))
         reasoning = [part for part in parts if isinstance(part, Reasoning)]
+        if usage and len(parts) == 1 and isinstance(parts[0], Compaction):
+            tokens = usage.output_tokens + _TOKENS_PER_PART
         if not reasoning:
             reasoning_tokens = 0
         elif usage is None:
@@ -38,6 +41,14 @@ class Sizer:
             thought = usage.reasoning_tokens or max(0, usage.output_tokens - tokens)
             reasoning_tokens = thought + _TOKENS_PER_PART * len(reasoning)
         return Message(kind, tuple(parts), tokens, turn, reasoning_tokens)
+
+    def from_compaction(self, reply: Message) -> Message:
+        """A reply without what its last compaction stands for."""
+        start = max(index for index, part in enumerate(reply.parts) if isinstance(part, Compaction))
+        if not start:
+            return reply
+        rest = self.message("reply", reply.parts[start:], reply.turn)
+        return replace(rest, reasoning_tokens=reply.reasoning_tokens if rest.has(Reasoning) else 0)
 
     def size(self, messages: Iterable[Message]) -> int:
         ratio, measured = self._ratio, self._measured

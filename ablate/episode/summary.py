@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ablate.cards.evidence import Evidence, Observer
+from ablate.cards.evidence import Evidence
+from ablate.cards.observer import Observer
 from ablate.cards.traffic import Usage
 from ablate.conditions.history.protocol import HISTORY_LOSS
 from ablate.episode.journal import read_journal
@@ -29,6 +30,7 @@ class Summary:
     """Attempts that failed or gave nothing usable."""
     usage: Usage = field(default_factory=Usage)
     metered: Cost = field(default_factory=Cost)
+    replies_without_usage: int = 0
     unmetered_calls: int = 0
     unmetered: Cost = field(default_factory=Cost)
     """The worst case of the calls that may have been billed although no usage arrived."""
@@ -93,6 +95,7 @@ def _add_call(summary: Summary, call: Call) -> None:
         summary.usage += usage
         summary.metered += call.cost
     elif call.unmetered:
+        summary.replies_without_usage += call.receipt is not None
         _add_unmetered(summary, call.cost)
     if call.receipt and call.purpose == "act":
         summary.context.append((call.turn, call.receipt.context_tokens or call.size))

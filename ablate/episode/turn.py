@@ -34,7 +34,7 @@ class Decider:
                 plan = self._read(reply, receipt.stop)
             except NoActionError as error:
                 misses += 1
-                self._conversation.record("no_action", receipt.stop)
+                self._conversation.context.record("no_action", receipt.stop)
                 if misses == ATTEMPTS:
                     ending = Ending.REFUSED if receipt.stop == "refused" else Ending.NO_ACTION
                     raise EpisodeStoppedError(ending, f"No action in {ATTEMPTS} replies.") from None
@@ -60,7 +60,7 @@ class Decider:
         fitted = _clip(outputs, room, [context.size([context.message("notice", text)]) for text in outputs])
         calls_left = 0 if fitted != outputs else max(0, calls_left - len(calls))
         if not calls_left:
-            self._conversation.record("tools_closed")
+            self._conversation.context.record("tools_closed")
             fitted[-1] += _TOOLS_CLOSED
         self._conversation.keep(
             reply, [ToolResult(call.call_id, text) for call, text in zip(calls, fitted, strict=True)]

@@ -20,6 +20,10 @@ class Request:
     tools: Sequence[Tool[Any]] = ()
     may_call_tools: bool = True
     """When false the tools are still sent, because changing them would void the cache and the reasoning."""
+    compact_above: int | None = None
+    """Lets the server add a compaction to its reply once the context passes this many tokens."""
+    compact_now: bool = False
+    """Asks for a compaction of the messages instead of a reply."""
 
 
 class Reply(NamedTuple):

@@ -2,13 +2,20 @@
 
 import random
 import time
+from collections.abc import Callable
 
 from ablate.cards.traffic import Receipt
-from ablate.config.specs import ModelSpec
+from ablate.config.model import ModelSpec
 from ablate.models.adapter import Adapter, CallError
+from ablate.models.anthropic import AnthropicAdapter
+from ablate.models.chat import ChatAdapter
 from ablate.models.responses import ResponsesAdapter
 
-_ADAPTERS = {"responses": ResponsesAdapter}
+ADAPTERS: dict[str, Callable[[ModelSpec], Adapter]] = {
+    "responses": ResponsesAdapter,
+    "anthropic": AnthropicAdapter,
+    "chat": ChatAdapter,
+}
 _FIRST_DELAY = 0.25
 _LONGEST_DELAY = 30.0
 
@@ -20,7 +27,7 @@ def _delay(failures: int) -> float:
 class Endpoint:
     def __init__(self, spec: ModelSpec) -> None:
         self.spec = spec
-        self.adapter: Adapter = _ADAPTERS[spec.protocol](spec)
+        self.adapter = ADAPTERS[spec.protocol](spec)
         self.last_answer = float("-inf")
         self.simulated = False
         self.trouble: str | None = None

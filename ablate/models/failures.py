@@ -12,15 +12,19 @@ from ablate.models.adapter import CallError
 # Codes, and the fixed phrases of errors that have no code. The first kind that matches wins.
 _SIGNS: dict[FailureKind, tuple[str, ...]] = {
     "fatal": (
-        "insufficient_quota",
-        "credit_balance_exhausted",
-        "spend_limit_exceeded",
-        "usage_limit_exceeded",
-        "invalid_api_key",
-        "model_not_found",
+        *("insufficient_quota", "credit_balance_exhausted", "spend_limit_", "usage_limit_exceeded"),
+        *("billing_error", "credit balance is too low", "specified api usage limits"),
+        *("invalid_api_key", "authentication_error", "api key not valid", "valid api key", "model_not_found"),
     ),
-    "overflow": ("context_length_exceeded", "maximum context length"),
-    "bad_blob": ("invalid_encrypted_content",),
+    "overflow": (
+        *("context_length_exceeded", "prompt is too long", "maximum context length", "maximum model length"),
+        *("exceed_context_size", "available context size", "exceeds the maximum number of tokens"),
+    ),
+    "bad_blob": (
+        *("invalid_encrypted_content", "bound to a different conversation", "cannot be modified"),
+        *("invalid `signature`", "invalid `data`", "invalid signature", "corrupted thought signature"),
+        *("compaction_signature_invalid", "compaction_content_mismatch"),
+    ),
     "rejected": ("invalid_request_error", "invalid_prompt"),
 }
 _FATAL_STATUSES = (401, 402, 403)
@@ -29,14 +33,19 @@ _TRANSIENT_STATUSES = (408, 409, 429)
 
 def classify(body: Any, status: int | None = None, headers: Mapping[str, str] | None = None) -> CallError:
     """`status` is None for an error inside a stream, by which time the call may have been billed."""
+    body = body[0] if isinstance(body, list) and body else body
     error = body.get("error", body) if isinstance(body, dict) else body
-    if isinstance(error, dict):
-        labels = [str(error[key]) for key in ("code", "type") if error.get(key)]
-        text = ": ".join([*labels[:1], str(error.get("message") or error)])
-    else:
-        labels, text = [], str(error)
+    if not isinstance(error, dict):
+        error = {"message": error}
+    details = error["details"] if isinstance(error.get("details"), dict) else {}
+    labels = [
+        str(label) for label in (details.get("error_code"), error.get("code"), error.get("type")) if label
+    ]
+    text = ": ".join([*labels[:1], str(error.get("message") or error)])
+    # Inside a stream, some servers give the status that the error would have had as its code.
+    code = error["code"] if isinstance(error.get("code"), int) else None
     return CallError(
-        _kind(" ".join([*labels, text]).lower(), status),
+        _kind(" ".join([*labels, text]).lower(), status or code),
         f"HTTP {status} {text}" if status else text,
         maybe_billed=status is None,
         retry_after=_retry_after(headers or {}),

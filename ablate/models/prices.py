@@ -1,7 +1,10 @@
 """Dollars per call. This is the only place where tokens are priced."""
 
+from datetime import date
+from importlib.metadata import version
+
 from ablate.cards.traffic import Usage
-from ablate.config.specs import ModelSpec, Price
+from ablate.config.model import ModelSpec, Price
 from ablate.episode.records import Cost
 
 
@@ -9,6 +12,17 @@ def cost(spec: ModelSpec, usage: Usage) -> Cost:
     price = spec.price
     usd = _listed(spec, usage) if price.input is None or price.output is None else _configured(price, usage)
     return Cost(usage.total, None if usd is None else round(usd, 9))
+
+
+def source(spec: ModelSpec) -> str:
+    """Where the dollar figures come from. Listed prices change, so each call is priced at its own date."""
+    if spec.price.input is not None:
+        return "set in the config: " + ", ".join(
+            f"{key} {rate:g}" for key, rate in spec.price if rate is not None
+        )
+    if _listed(spec, Usage()) is None:
+        return "unknown"
+    return f"genai-prices {version('genai-prices')}, looked up on {date.today()}"
 
 
 def worst_cost(spec: ModelSpec, input_tokens: int) -> Cost:
@@ -37,10 +51,12 @@ def _listed(spec: ModelSpec, usage: Usage) -> float | None:
         return None
     import genai_prices
 
+    long_lived = (spec.request.get("cache_control") or {}).get("ttl") == "1h"
     tokens = genai_prices.Usage(
         input_tokens=usage.input_tokens,
         cache_read_tokens=usage.cached_tokens,
         cache_write_tokens=usage.cache_write_tokens,
+        cache_write_1h_tokens=usage.cache_write_tokens if long_lived else None,
         output_tokens=usage.output_tokens,
     )
     tier = spec.request.get("service_tier")

@@ -1,12 +1,14 @@
 """OpenAI's Responses protocol, replayed in full on every call."""
 
 from collections.abc import AsyncIterator, Sequence
+from itertools import groupby
 
 from ablate.cards.traffic import Receipt, Stop, Usage
-from ablate.config.specs import ModelSpec
+from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Compaction, Message, Part, Reasoning, Text, ToolCall, ToolResult, Wire
 from ablate.models.adapter import Content, Encoded, Reply, Request, merged
 from ablate.models.failures import classify
+from ablate.models.think_tags import split_thoughts
 from ablate.models.transport import Transport, cut_stream
 
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -26,7 +28,8 @@ class ResponsesAdapter:
             return [_input_item(part, role) for part in message.parts]
         items = [part.wire for part in message.parts if not isinstance(part, ToolResult) and part.wire]
         if message.has(Reasoning):
-            return items
+            # A message with inline thoughts is held twice, whole and then without them. The first is sent.
+            return [next(same) for _, same in groupby(items, lambda item: item.get("id") or id(item))]
         # An id ties its item to the reasoning that came with it, and is refused without that reasoning.
         return [item if item["type"] == "compaction" else _without(item, "id") for item in items]
 
@@ -46,7 +49,8 @@ class ResponsesAdapter:
             case "message", "user":
                 return [Content("user", _text(item))]
             case _:
-                return [Content("assistant", _text(item))]
+                thoughts, text = split_thoughts(_text(item))
+                return [*([Content("reasoning", thoughts)] if thoughts else []), Content("assistant", text)]
 
     def body(self, request: Request, encoded: Sequence[Encoded]) -> Wire:
         spec = self._spec
@@ -67,6 +71,8 @@ class ResponsesAdapter:
         if request.tools:
             body["tools"] = [{"type": "function", "strict": False, **tool.schema} for tool in request.tools]
             body["tool_choice"] = "auto" if request.may_call_tools else "none"
+        if request.compact_above:
+            body["context_management"] = [{"type": "compaction", "compact_threshold": request.compact_above}]
         return merged(body, spec.request)
 
     async def send(self, request: Request, body: bytes) -> Reply:
@@ -122,19 +128,22 @@ def parse(response: Wire) -> Reply:
         reasoning_mode=(response.get("reasoning") or {}).get("context"),
         removed=None if removals is None else [removal["reason"] for removal in removals],
     )
-    return Reply(tuple(map(_part, response["output"])), receipt)
+    return Reply(tuple(part for item in response["output"] for part in _parts(item)), receipt)
 
 
-def _part(item: Wire) -> Part:
+def _parts(item: Wire) -> list[Part]:
     match item["type"]:
         case "reasoning":
-            return Reasoning(item)
+            return [Reasoning(item)]
         case "compaction":
-            return Compaction(_without(item, "created_by"))
+            return [Compaction(_without(item, "created_by"))]
         case "function_call":
-            return ToolCall(item["call_id"], item["name"], item["arguments"], item)
-        case _:
-            return Text(_text(item), item)
+            return [ToolCall(item["call_id"], item["name"], item["arguments"], item)]
+    thoughts, text = split_thoughts(_text(item))
+    if not thoughts:
+        return [Text(text, item)]
+    visible = {**item, "content": [{"type": "output_text", "text": text, "annotations": []}]}
+    return [Reasoning(item), Text(text, visible)]
 
 
 def _stop(response: Wire) -> Stop:

@@ -14,7 +14,7 @@ import httpx2
 import msgspec
 
 from ablate.cards.traffic import Receipt
-from ablate.config.specs import ModelSpec
+from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Wire
 from ablate.models.adapter import CallError, Reply
 from ablate.models.failures import classify

@@ -37,13 +37,14 @@ class Played:
         """The numbers in its row of episodes.csv. None is unscored or unknown."""
         summary = self.summary
         truncations = sum(cut.method == "truncation" for cut in summary.cuts)
+        usd = None if summary.metered.usd is None else round(summary.metered.usd, 6)
+        usage = {**msgspec.structs.asdict(summary.usage), "usd": usd}
         return {
             "rhae": summary.score if summary.ending.scored else None,
             "levels": summary.levels,
             "actions": summary.actions,
             "calls": summary.calls,
-            **msgspec.structs.asdict(summary.usage),
-            "usd": None if summary.metered.usd is None else round(summary.metered.usd, 6),
+            **(dict.fromkeys(usage) if summary.replies_without_usage else usage),
             "compactions": len(summary.cuts) - truncations,
             "truncations": truncations,
             "retries": summary.retries,
@@ -84,7 +85,7 @@ class Results:
     def episodes(self) -> pd.DataFrame:
         """episodes.csv: a row for every planned episode."""
         table = pd.DataFrame(map(self._row, self.played))
-        return table.astype({"rhae": float, "usd": float})
+        return table.astype(dict.fromkeys(table.columns[table.isna().any()].union(["rhae", "usd"]), float))
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -130,7 +131,9 @@ class Results:
         return build_card(
             name,
             Evidence.total(played.summary.evidence for played in group),
-            declared=Declaration.model_validate(cell.declaration),
+            declared=Declaration(
+                **cell.declaration, replay_proven=manifest.preflight.get(cell.fingerprint, False)
+            ),
             score=score,
             arms=cell.arms,
             events=sum((played.summary.events for played in group), Counter()),
@@ -142,6 +145,8 @@ class Results:
                 "games": {version: list(game.baselines) for version, game in games.items()},
                 "seeds": len({played.seed for played in group}),
                 "endings": dict(Counter(played.summary.ending.value for played in group)),
+                "preflight": "passed" if cell.fingerprint in manifest.preflight else "not run",
+                "prices": cell.prices,
                 "versions": manifest.versions,
             },
         )

@@ -20,6 +20,7 @@ def continued(old: Manifest, new: Manifest) -> Manifest:
     return msgspec.structs.replace(
         new,
         id=old.id,
+        preflight=old.preflight,
         set_aside_cells=[
             cell for cell in old.cells + old.set_aside_cells if cell.fingerprint not in fingerprints
         ],

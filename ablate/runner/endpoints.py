@@ -1,29 +1,30 @@
-"""Opens one endpoint per distinct model, with a simulator behind those that have no server."""
+"""One endpoint per distinct model, with a simulator behind those that have no server."""
 
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack
 
-from ablate.config.specs import Settings
+from ablate.config.model import ModelSpec
 from ablate.models.endpoint import Endpoint
 from ablate.simulator.behaviour import Behaviour
 from ablate.simulator.process import simulator_process
 
 
-@asynccontextmanager
-async def open_endpoints(cells: Iterable[Settings]) -> AsyncIterator[dict[str, Endpoint]]:
-    """Yields each cell's endpoint, by the cell's fingerprint."""
-    simulators: dict[Behaviour, str] = {}
-    by_model: dict[str, Endpoint] = {}
-    by_cell: dict[str, Endpoint] = {}
-    async with AsyncExitStack() as stack:
-        for settings in cells:
-            spec = settings.model
-            if spec.base_url is None and spec.simulator:
-                if spec.simulator not in simulators:
-                    simulators[spec.simulator] = stack.enter_context(simulator_process(spec.simulator))
-                spec = spec.model_copy(update={"base_url": simulators[spec.simulator]})
-            if (key := spec.model_dump_json()) not in by_model:
-                by_model[key] = Endpoint(spec)
-                stack.push_async_callback(by_model[key].adapter.close)
-            by_cell[settings.fingerprint] = by_model[key]
-        yield by_cell
+class Endpoints(AsyncExitStack):
+    def __init__(self) -> None:
+        super().__init__()
+        self._simulators: dict[Behaviour, str] = {}
+        self.opened: dict[str, Endpoint] = {}
+
+    def get(self, spec: ModelSpec) -> Endpoint:
+        key = spec.model_dump_json()
+        if key not in self.opened:
+            self.opened[key] = Endpoint(self.served(spec))
+            self.push_async_callback(self.opened[key].adapter.close)
+        return self.opened[key]
+
+    def served(self, spec: ModelSpec) -> ModelSpec:
+        """The spec with its server's address."""
+        if spec.base_url or spec.simulator is None:
+            return spec
+        if spec.simulator not in self._simulators:
+            self._simulators[spec.simulator] = self.enter_context(simulator_process(spec.simulator))
+        return spec.model_copy(update={"base_url": self._simulators[spec.simulator]})

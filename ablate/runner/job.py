@@ -12,12 +12,12 @@ from ablate.config.specs import Settings
 from ablate.episode.caller import Caller, Connection
 from ablate.episode.context import Context
 from ablate.episode.conversation import Conversation
-from ablate.episode.journal import Journal
+from ablate.episode.journal import Journal, append_record
 from ablate.episode.loop import Episode
-from ablate.episode.records import JOURNAL_VERSION, Ending, EpisodeStoppedError, Start
+from ablate.episode.records import JOURNAL_VERSION, End, Ending, EpisodeStoppedError, Start
 from ablate.episode.toolbox import Toolbox
 from ablate.episode.turn import Decider
-from ablate.errors import one_line
+from ablate.errors import UsageError, one_line
 from ablate.models.adapter import Request
 from ablate.sandbox.store import FileStore
 from ablate.sandbox.workspace import Workspace
@@ -41,7 +41,11 @@ class Job:
 
 async def play(job: Job, connection: Connection, on_action: Callable[[], None]) -> Ending:
     start = Start(JOURNAL_VERSION, job.settings.treatment, job.game, job.seed, time.time())
-    journal = Journal(job.journal, start, durable=job.settings.model.host != "loopback")
+    try:
+        journal = Journal(job.journal, start, durable=job.settings.model.host != "loopback")
+    except UsageError as error:
+        append_record(job.journal, End(Ending.TASK_ERROR, 0, str(error)))
+        return Ending.TASK_ERROR
     try:
         with _workspace(job) as workspace:
             ending, detail = await _episode(job, connection, journal, workspace, on_action).play()
@@ -82,10 +86,13 @@ def _episode(
         task = ThroughFiles(task, workspace)
     reasoning, history, memory = settings.reasoning.build(), settings.history.build(), settings.memory.build()
     toolbox = Toolbox(memory, workspace, task.log_format if settings.tools == "shell_log" else None, journal)
-    instructions = "\n\n".join(filter(None, [task.instructions, toolbox.instructions, memory.instructions]))
+    parts = [settings.prompt.instructions or task.instructions, toolbox.instructions, memory.instructions]
     caller = Caller(connection, journal)
     blank = Request((), reasoning.retains, job.key, job.seed, toolbox.tools)
-    context = Context(instructions, settings.window, caller, blank)
-    conversation = Conversation(context, reasoning, history, caller, journal)
+    in_reply = history.claim.method == "native" and settings.model.native_compaction == "in_reply"
+    context = Context("\n\n".join(filter(None, parts)), settings.window, caller, journal, blank, in_reply)
+    conversation = Conversation(
+        context, reasoning, history, caller, journal, settings.model.cut_voids_reasoning
+    )
     decider = Decider(task, conversation, toolbox, settings.tool_calls_per_turn)
     return Episode(task, conversation, decider, memory, toolbox, journal, settings.max_actions, on_action)

@@ -23,6 +23,7 @@ class CellRecord(msgspec.Struct, frozen=True):
     treatment: dict[str, Any]
     declaration: dict[str, Any]
     off_protocol: list[str]
+    prices: str
 
 
 class Slot(NamedTuple):
@@ -49,6 +50,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     seeds: int
     overrides: list[str]
     versions: dict[str, str]
+    preflight: dict[str, bool] = {}
+    """By fingerprint, the cells that passed, and whether token counts showed their reasoning arriving."""
     set_aside_cells: list[CellRecord] = []
     """With `set_aside_games`: those of earlier commands. Their journals are kept but not reported."""
     set_aside_games: list[Game] = []

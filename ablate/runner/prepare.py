@@ -7,13 +7,15 @@ from importlib.metadata import version
 
 from ablate.cards.declaration import declare
 from ablate.cards.traffic import Usage
-from ablate.config.specs import Cell, Design, Limits, ModelSpec, Settings, SuiteSpec
+from ablate.config.model import ModelSpec
+from ablate.config.specs import Cell, Design, Limits, Settings, SuiteSpec
 from ablate.config.tree import build
 from ablate.episode.sizing import trigger
 from ablate.errors import UsageError, unknown
 from ablate.models import prices
 from ablate.models.tokens import counter
 from ablate.models.transport import api_key
+from ablate.runner.compatibility import check_cell, check_prompts
 from ablate.runner.manifest import CellRecord, Manifest
 from ablate.sandbox.check import require_sandbox
 from ablate.tasks.protocol import Game, Suite
@@ -38,6 +40,7 @@ def check_access(design: Design) -> None:
 
 def prepare(design: Design) -> Prepared:
     cells = [_record(cell, design.run.suite) for cell in design.cells]
+    check_prompts(design.cells)
     suite: Suite = build("suite", design.run.suite.source)
     games = _chosen_games(suite, design.run.suite)
     if (episodes := len(cells) * len(games) * design.run.seeds) > _MOST_EPISODES:
@@ -68,17 +71,15 @@ def _record(cell: Cell, suite: SuiteSpec) -> CellRecord:
     )
     if memory.claim.needs_shell and settings.tools == "none":
         raise UsageError(f"The memory of {cell.label} needs a shell. Set tools=shell or tools=shell_log.")
-    if settings.interface == "files" and settings.tools != "shell_log":
-        raise UsageError(
-            f"With interface=files, {cell.label} sees the game only in the log. Set tools=shell_log."
-        )
     declaration = declare(settings, reasoning, history, memory)
+    check_cell(cell, declaration)
     return CellRecord(
         label=cell.label,
         arms=cell.arms,
         fingerprint=settings.fingerprint,
         treatment=treatment,
-        declaration=declaration.model_dump(),
+        declaration=declaration.model_dump(exclude={"replay_proven"}),
+        prices=prices.source(settings.model),
         off_protocol=[
             f"{key}={treatment.get(key)} (protocol: {'unset' if value is None else value})"
             for key, value in suite.protocol.items()
@@ -106,7 +107,8 @@ def _chosen_games(suite: Suite, spec: SuiteSpec) -> list[Game]:
 
 
 def _check_window(settings: Settings, suite: Suite) -> None:
-    largest = counter(settings.model.encoding)(suite.largest_observation(settings.presentation))
+    count = counter(settings.model.encoding)
+    largest = count(suite.largest_observation(settings.presentation)) + count(settings.prompt.text or "")
     if largest > trigger(settings.window):
         enough = next(
             window for window in range(largest // 1000 * 1000, 10**10, 1000) if trigger(window) >= largest
@@ -123,6 +125,8 @@ def _check_access(model: ModelSpec, limits: Limits) -> None:
             f"The price of {model.name} is unknown, so limits.usd cannot hold. Set model.price.input and "
             "model.price.output (dollars per million tokens), or use limits.tokens instead."
         )
+    if (key := api_key(model)) and not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{model.api_key_env} holds a character that no key has. Copy the key again.")
     if model.host == "loopback":
         return
     if model.api_key_env and not api_key(model):

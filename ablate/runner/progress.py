@@ -14,7 +14,6 @@ class Progress:
     is_new: bool
     spent: Cost
     endings: Counter[Ending] = field(default_factory=Counter)
-    playing: int = 0
     actions: int = 0
     simulated: bool = False
     """Set once a reply has said so."""

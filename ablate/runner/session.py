@@ -9,12 +9,14 @@ from pathlib import Path
 import filelock
 import yaml
 
+from ablate.cards.traffic import Usage
 from ablate.config.specs import Design, short_hash
 from ablate.episode.journal import forget_private
 from ablate.episode.records import Cost
-from ablate.episode.summary import summarise
+from ablate.episode.summary import Summary, summarise
 from ablate.errors import UsageError
 from ablate.files import write_atomically
+from ablate.models import prices
 from ablate.runner.continuation import continued
 from ablate.runner.job import Job
 from ablate.runner.manifest import Manifest, has_manifest, load_manifest
@@ -44,7 +46,7 @@ def open_session(prepared: Prepared) -> Iterator[Session]:
     with _claim(folder):
         is_new = not has_manifest(folder)
         manifest = prepared.manifest if is_new else continued(load_manifest(folder), prepared.manifest)
-        finished, spent = _played(folder)
+        finished, spent = _played(prepared.design)
         jobs = _jobs(prepared, manifest)
         remaining = [job for job in jobs if job.journal not in finished]
         progress = Progress(len(jobs), len(jobs) - len(remaining), is_new, spent)
@@ -80,16 +82,26 @@ def _remove_unused(folder: Path, outermost: Path) -> None:
         parent.rmdir()
 
 
-def _played(folder: Path) -> tuple[set[Path], Cost]:
+def _played(design: Design) -> tuple[set[Path], Cost]:
     """The finished journals, and the spend of all journals, even those that the design no longer names."""
     finished, spent = set(), Cost()
-    for journal in folder.glob("journals/*/*.jsonl"):
+    for journal in design.folder.glob("journals/*/*.jsonl"):
         summary = summarise(journal)
-        spent += summary.charged
-        if summary.ending.scored:
+        spent += _charged(summary, design)
+        if summary.ending.scored or journal.parent.name == "preflight":
             finished.add(journal)
             forget_private(journal)
     return finished, spent
+
+
+def _charged(summary: Summary, design: Design) -> Cost:
+    """Calls whose price was unknown are charged at today's dearest, so that a dollar cap set later holds."""
+    if summary.charged.usd is not None:
+        return summary.charged
+    usage = summary.usage + Usage(output_tokens=summary.unmetered.tokens)
+    return max(
+        (prices.cost(cell.settings.model, usage) for cell in design.cells), key=lambda cost: cost.usd or 0
+    )
 
 
 def _jobs(prepared: Prepared, manifest: Manifest) -> list[Job]:

@@ -1,4 +1,4 @@
-"""Any task, played through the workspace: the state is read from the log, and the plan is written to a file."""
+"""Any task, played through the workspace: its state is in the log, and the plan goes in a file."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ class ThroughFiles:
         self._workspace = workspace
         self.log_format = task.log_format
         self.instructions = (
-            f"{task.instructions}\n\nIn this game the observations appear only in logs.txt, and your actions are "
+            f"{task.instructions}\n\nHere the observations appear only in logs.txt, and your actions are "
             f'read only from {_PLAN_FILE}, as a JSON list such as ["ACTION1", "ACTION6 3 4"]. '
             "The file is played and deleted when you end your reply."
         )

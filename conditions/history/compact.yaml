@@ -1,3 +1,3 @@
 _target_: ablate.conditions.history.compact.Compact
-# The share of the window left after a cut. 1 drops a turn at a time, as ARC does.
+# The share of the window left after a cut. The summary comes on top, so it is at most 0.8.
 keep: 0.6

@@ -21,7 +21,9 @@ SUMMARY = "What I know so far."
 def play(folder, simulator, *overrides):
     """Everything that `ablate run` does before it writes tables and MLflow."""
     server = [f"model.base_url={simulator.url}"] if simulator else []
-    design = load_design([f"results_dir={folder / 'results'}", *server, *overrides], folder)
+    design = load_design(
+        [f"results_dir={folder / 'results'}", "preflight=false", *server, *overrides], folder
+    )
     check_access(design)
     with open_session(prepare(design)) as session:
         asyncio.run(run_session(session))

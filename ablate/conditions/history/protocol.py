@@ -34,6 +34,23 @@ class Context(Protocol):
     def is_full(self) -> bool:
         """Whether the next request would pass the trigger."""
 
+    @property
+    def compacts_in_reply(self) -> bool:
+        """Whether the provider's compaction comes with a reply, rather than on demand."""
+
+    @property
+    def last_size(self) -> int:
+        """The provider's figure for the last request."""
+
+    def record(self, name: str, detail: str = "") -> None:
+        """Journals an event. Cards count events by name."""
+
+    def from_compaction(self, reply: Message) -> Message:
+        """A reply without what its compaction stands for."""
+
+    async def compact(self, turns: Sequence[Turn]) -> Message | None:
+        """The provider's compaction of the oldest turns, on demand. None if it gave none."""
+
     def size(self, messages: Iterable[Message]) -> int: ...
 
     async def summarise(self, prompt: str) -> Message | None:
@@ -48,6 +65,8 @@ class Cut:
     """Goes between them and the open turn."""
     outcome: str = "ok"
     """Anything else marks the cell's history as degraded, with this as the reason."""
+    method: Method | None = None
+    """By default `summary` if there is one, and otherwise `truncation`."""
 
 
 @dataclass(frozen=True)

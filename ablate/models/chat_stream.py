@@ -1,0 +1,71 @@
+"""Folds a Chat Completions stream into the reply that an unstreamed call gives, unknown fields and all."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from ablate.episode.transcript import Wire
+from ablate.models.transport import cut_stream
+
+# Text under these keys comes in pieces. Anything else is sent whole, and sometimes again with every chunk.
+_GROWING = frozenset(
+    {"content", "refusal", "reasoning", "reasoning_content", "arguments", "text", "summary", "data"}
+)
+
+
+class _Pieces(list[str]):
+    """Joined once at the end, so that a long reply costs time in proportion to its length."""
+
+
+async def assemble(events: AsyncIterator[Wire]) -> Wire:
+    completion: Wire = {}
+    choice: Wire = {}
+    message: Wire = {}
+    async for chunk in events:
+        completion |= {key: chunk[key] for key in ("model", "usage") if chunk.get(key)}
+        for update in (chunk.get("choices") or ())[:1]:
+            choice |= {key: update[key] for key in ("finish_reason", "error") if update.get(key)}
+            _merge(message, update.get("delta") or {})
+    if not choice:
+        raise cut_stream()
+    message = _joined(message)
+    for call in message.get("tool_calls", ()):
+        call.pop("index", None)
+    return {**completion, "choices": [{**choice, "message": message}]}
+
+
+def _merge(whole: Wire, delta: Wire) -> None:
+    for key, value in delta.items():
+        if isinstance(value, str) and key in _GROWING:
+            whole.setdefault(key, _Pieces()).append(value)
+        elif isinstance(value, dict):
+            _merge(whole.setdefault(key, {}), value)
+        elif isinstance(value, list):
+            for entry in value:
+                _merge_entry(whole.setdefault(key, []), entry)
+        elif value not in (None, "") or (value == "" and key not in whole):
+            whole[key] = value
+
+
+def _merge_entry(entries: list[Any], entry: Any) -> None:
+    if not isinstance(entry, dict):
+        return entries.append(entry)
+    target = next((earlier for earlier in reversed(entries) if _continues(earlier, entry)), None)
+    if target is None:
+        entries.append(target := {})
+    return _merge(target, entry)
+
+
+def _continues(earlier: Wire, entry: Wire) -> bool:
+    """An index is not enough: some servers give none, and some give every entry the same."""
+    same_place = earlier.get("index") == entry.get("index")
+    return same_place and all(
+        not entry.get(key) or earlier.get(key) in (None, entry[key]) for key in ("id", "type")
+    )
+
+
+def _joined(value: Any) -> Any:
+    if isinstance(value, _Pieces):
+        return "".join(value)
+    if isinstance(value, dict):
+        return {key: _joined(member) for key, member in value.items()}
+    return [_joined(member) for member in value] if isinstance(value, list) else value

@@ -1,0 +1,3 @@
+_target_: ablate.conditions.history.native.Native
+# Where compaction is on demand, the share of the window kept word for word. Otherwise the server decides.
+keep: 0.6

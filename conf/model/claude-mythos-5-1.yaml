@@ -1,0 +1,2 @@
+defaults: [anthropic, _self_]
+name: claude-mythos-5-1

@@ -1,0 +1,2 @@
+defaults: [anthropic, _self_]
+name: claude-opus-5-6

@@ -1,0 +1,2 @@
+defaults: [openai, _self_]
+name: gpt-6.1-sol

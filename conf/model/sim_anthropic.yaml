@@ -1,0 +1,1 @@
+defaults: [anthropic, _simulated]
