@@ -59,7 +59,7 @@ class Scripts:
     def used(
         self, modules: Iterable[str], files: Iterable[str], folder: str, level: int, position: int
     ) -> Iterator[tuple[Script, str]]:
-        """The scripts that these imports and file names meant there and then, each with `import` or `exec`."""
+        """The scripts that these names meant there and then, each with `import` or `exec`."""
         wanted = [(_module_paths(module), "import") for module in sorted(modules)]
         wanted += [([file], "exec") for file in sorted(files)]
         for names, how in wanted:
@@ -72,7 +72,8 @@ class Scripts:
         if write.text is None:
             timeline.append((position, None))
             return
-        if timeline and timeline[-1][1] and script and script.last_write.text == write.text:
+        held = timeline[-1][1] if timeline else None
+        if held and held.last_write.text == write.text and not write.partial:
             return
         if script is None or script.level != write.level:
             script = self._latest[write.path] = Script(write.path, write.level, write, position)

@@ -1,6 +1,7 @@
 """What a script's text shows. It is parsed, never run."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,9 @@ MIN_BODY_NODES = 8
 """Smaller bodies, such as `return x + 1`, recur by chance."""
 
 _SALVAGE_ATTEMPTS = 8
+_MAX_MODULE_NAME = 255
+# Python's parser takes quadratic time and memory over the parts of an imported name.
+_ENDLESS_NAME = re.compile(r"(?:\.[\s\\]*+[^\s\\.,;()\d][^\s\\.,;()]*+[\s\\]*+){200}")
 _RUNNERS = {"exec", "run_path", "spec_from_file_location", "SourceFileLoader"}
 _IMPORTERS = {"import_module", "__import__", "run_module"}
 _INPUTS = {"argv", "environ", "getenv", "input"}
@@ -60,6 +64,8 @@ def read_source(text: str, partial: bool = False) -> Source:
 
 def _parse(text: str) -> ast.Module | int:
     """The tree, or the line of the error."""
+    if _ENDLESS_NAME.search(text):
+        return 0
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text.removeprefix("\ufeff"))
@@ -166,7 +172,7 @@ def _read_links(nodes: list[ast.AST], source: Source) -> None:
                 source.modules.update(_strings(node.args[:1]))
         elif isinstance(node, ast.Import):
             source.modules.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        elif isinstance(node, ast.ImportFrom) and node.level + len(node.module or "") <= _MAX_MODULE_NAME:
             module = "." * node.level + (node.module or "")
             source.modules.add(module)
             source.modules.update(f"{module}{'.' if node.module else ''}{a.name}" for a in node.names)

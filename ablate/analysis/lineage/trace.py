@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -38,6 +38,11 @@ class Link:
         return self.origin.level < self.user.level
 
 
+@dataclass(frozen=True)
+class Copy(Link):
+    body: int = 0
+
+
 class Rewrite(Link):
     """`user` is the next version of `origin`."""
 
@@ -68,7 +73,7 @@ class Lineage:
     """The last level that was open. Scripts written in it met no boundary."""
     scripts: list[Script]
     references: list[Link]
-    copies: list[Link]
+    copies: list[Copy]
     rewrites: list[Rewrite]
     later_commands: Counter[Script]
     """How many shell commands of later levels name each script."""
@@ -78,10 +83,11 @@ class Lineage:
     def fates(self) -> dict[Outcome, set[Script]]:
         """The scripts that meet each outcome's test. One script can meet several."""
         last_version = {script.family: script.level for script in self.scripts}
+        last_copy = {copy.body: copy.user.level for copy in self.copies}
         return {
             Outcome.REFERENCED: {link.origin for link in self.references if link.crosses},
             Outcome.COPIED: {
-                link.origin for link in _copies(self.scripts[::-1], backwards=True) if link.crosses
+                s for s in self.scripts if any(last_copy.get(body, 0) > s.level for body in s.source.bodies)
             },
             Outcome.REWRITTEN: {s for s in self.scripts if last_version[s.family] > s.level},
         }
@@ -113,22 +119,16 @@ def _references(scripts: Scripts) -> Iterator[Link]:
         yield from (Link(origin, user, how) for origin, how in used.items() if origin.path != user.path)
 
 
-def _copies(scripts: Sequence[Script], backwards: bool = False) -> Iterator[Link]:
-    """Links each function to its nearest earlier holder in another family, or backwards to its last holder.
-
-    Two holders of different families are enough to remember, so a body in every script costs linear time.
-    """
-    holders: defaultdict[int, list[Script]] = defaultdict(list)
+def _copies(scripts: Sequence[Script]) -> Iterator[Copy]:
+    """Links a function, when it first enters a family, to the last script that held it."""
+    last_holder: dict[int, Script] = {}
+    held: set[tuple[str, int]] = set()
     for script in scripts:
         for body, name in script.source.bodies.items():
-            seen = holders[body]
-            others = [holder for holder in seen if holder.family != script.family]
-            if others:
-                yield Link(script, others[0], name) if backwards else Link(others[0], script, name)
-            if not backwards:
-                holders[body] = [script, *others[:1]]
-            elif len(others) == len(seen) < 2:
-                seen.append(script)
+            if body in last_holder and (script.family, body) not in held:
+                yield Copy(last_holder[body], script, name, body)
+            last_holder[body] = script
+            held.add((script.family, body))
 
 
 def _rewrites(scripts: Sequence[Script]) -> Iterator[Rewrite]:

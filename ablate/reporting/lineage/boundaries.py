@@ -67,7 +67,7 @@ def _rows(path: Path) -> Iterator[tuple[int, str, str]]:
         level, time = _columns(header, _LEVEL_COLUMN)[0], _columns(header, _TIME_COLUMN)[0]
         for row in reader:
             cells = [" ".join(cell.split()) for cell in row]
-            if row == header or not "".join(cells).strip("-: ") or cells[0].startswith("#"):
+            if row == header or not "".join(cells).strip("-: ") or cells[0].startswith(("# ", "```")):
                 continue
             if any(cells[len(header) :]):
                 raise UsageError(f"{path}, line {start + reader.line_num} has too many cells. Quote them.")
@@ -94,11 +94,9 @@ def _time(text: str, zone: ZoneInfo | None) -> Cleared:
     if epoch := _EPOCH.fullmatch(text):
         return Cleared(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"))
     shown = repr(text[:40])
-    if (
-        (date := _DAY_AND_MONTH.match(text))
-        and 0 < abs(int(date[1]) - int(date[2]))
-        and max(int(date[1]), int(date[2])) <= 12
-    ):
+    date = _DAY_AND_MONTH.match(text)
+    first, second = map(int, date.groups()) if date else (0, 0)
+    if first != second and max(first, second) <= 12:
         raise ValueError(f"{shown} could be day first or month first. Write it as {_EXAMPLE}")
     clock, moment = _CLOCK.search(text), _moment(text)
     if not clock or not moment:

@@ -1,13 +1,14 @@
 """The reuse graph: a column of scripts per level, with arrows from each script to those that reuse it."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -16,11 +17,13 @@ from matplotlib.path import Path as Curve
 
 from ablate.analysis.lineage import Lineage, Outcome
 from ablate.analysis.lineage.scripts import Script
+from ablate.analysis.lineage.trace import Link
 from ablate.reporting.lineage.episode import Traced, printable
 
 # Lengths are in points, and y grows downwards.
 ROW, BOX_HEIGHT, PAD, ARCS, GUTTER, TOP, CHARACTER = 19, 12, 4, 10, 16, 36, 4.25
 MIN_WIDTH = 400
+TRACKS = (-0.8, 2.4, 0.8, -2.4)
 MAX_ROWS, MAX_LEVELS, MAX_LABEL, MAX_ARROWS = 30, 20, 18, 400
 INK = "#222222"
 FILLS = {
@@ -67,9 +70,10 @@ def _draw(traced: Traced) -> Figure:
     for level, (shown, hidden) in columns.items():
         right = _draw_level(axes, lineage, level, shown, hidden, right + GUTTER, rows, boxes)
     arrows = list(_arrows(lineage, boxes))
+    lanes: Counter[float] = Counter()
     for kind, origin, user in arrows[:MAX_ARROWS]:
         arrow = FancyArrowPatch(
-            path=_route(origin, user), arrowstyle="-|>", mutation_scale=6, zorder=2, **STROKES[kind]
+            path=_route(origin, user, lanes), arrowstyle="-|>", mutation_scale=6, zorder=2, **STROKES[kind]
         )
         axes.add_artist(arrow)
     title = traced.name if traced.group == traced.name else f"{traced.group}: {traced.name}"
@@ -140,23 +144,26 @@ def _arrows(lineage: Lineage, boxes: dict[Script, _Box]) -> Iterator[tuple[str, 
     """One arrow for a pair of scripts, of its strongest kind. Versions are joined only across levels."""
     drawn = set()
     versions = [rewrite for rewrite in lineage.rewrites if rewrite.crosses]
-    for kind, links in zip(STROKES, (lineage.references, lineage.copies, versions), strict=True):
+    kinds: list[Sequence[Link]] = [lineage.references, lineage.copies, versions]
+    for kind, links in zip(STROKES, kinds, strict=True):
         for link in links:
             if (pair := (link.origin, link.user)) not in drawn and all(end in boxes for end in pair):
                 drawn.add(pair)
                 yield kind, boxes[link.origin], boxes[link.user]
 
 
-def _route(origin: _Box, user: _Box) -> Curve:
+def _route(origin: _Box, user: _Box, lanes: Counter[float]) -> Curve:
     """A curve that passes through no box: beside the column, or along the gap between two rows."""
     x, reach = origin.right, PAD + ARCS + GUTTER + PAD
     if origin.left == user.left:
         bulge = x + min(9 + 2.5 * abs(user.y - origin.y) / ROW, 24)
-        points = [(x, origin.y + 2), (bulge, origin.y + 2), (bulge, user.y - 2), (x, user.y - 2)]
+        points = [(x, origin.y + 3.5), (bulge, origin.y + 3.5), (bulge, user.y - 3.5), (x, user.y - 3.5)]
     elif user.left - x < reach + 1:
         points = [(x, origin.y), *_bend(x, origin.y, user.left, user.y)]
     else:
-        lane = user.y + (ROW / 2 if origin.y > user.y else -ROW / 2) + (origin.y / ROW % 3 - 1.4) * 1.5
+        lane = user.y + (ROW / 2 if origin.y > user.y else -ROW / 2)
+        lanes[lane] += 1
+        lane += TRACKS[(lanes[lane] - 1) % len(TRACKS)]
         enter, leave = x + reach - PAD, user.left - GUTTER - PAD
         points = [
             (x, origin.y),
@@ -189,7 +196,8 @@ def _footnotes(lineage: Lineage, shown: int, arrows: int) -> Iterator[str]:
 def _draw_legend(axes: Axes, top: float) -> None:
     fills = [Patch(facecolor=fill, edgecolor=INK, lw=0.5, label=label) for fill, label in FILLS.values()]
     strokes = [Line2D([], [], label=label, **style) for label, style in STROKES.items()]
-    for row, handles in enumerate((fills, strokes)):
+    rows: list[Sequence[Artist]] = [fills, strokes]
+    for row, handles in enumerate(rows):
         legend = axes.legend(
             handles=handles,
             ncols=len(handles),

@@ -26,7 +26,7 @@ class _Shell(msgspec.Struct):
 
 
 def episode_counts(journal: Path, folder: Path) -> dict[str, float]:
-    """The lineage counts of one episode of the experiment in `folder`. Empty if it wrote no script or notes."""
+    """The counts of one episode of the experiment in `folder`. Empty if it wrote no script or notes."""
     lineage, _ = _trace_journal(journal, folder)
     return dict(counts(lineage)) if lineage.scripts or lineage.notes else {}
 

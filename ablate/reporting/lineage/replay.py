@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from ablate.analysis.lineage import Change, Command, Write, is_memory
 from ablate.analysis.lineage.history import MAX_FILE_BYTES
 from ablate.analysis.lineage.source import parse
+from ablate.errors import UsageError
 
 _HEREDOC = re.compile(r"""(?<!<)<<(-?) ?(['"]?)(\w+)\2""")
 _TARGET = re.compile(r"""(?:(?<![\d>])(>>?)|\btee( -a)?) ?['"]?([\w./-]+)""")
 _INLINE = re.compile(r"""\bpython3? -c ("(?:[^"\\]|\\.)*+"|'[^']*+')""", re.DOTALL)
-_SED = re.compile(r"\bsed -i\b.* ([\w./-]+\.(?:py|md))\b")
+_FILE = re.compile(r" ([\w./-]+\.(?:py|md))\b")
 _MAX_DEPTH = 50
+_MAX_REBUILT_CHARACTERS = 500_000_000
 
 
 class Replay:
@@ -23,6 +25,7 @@ class Replay:
         self.level = 1
         self.history: list[Change] = []
         self._root = root
+        self._rebuilt = 0
         self._files: dict[str, Write] = {}
 
     def write(self, path: str, text: str, *, append: bool = False, cut: bool = False) -> None:
@@ -59,7 +62,7 @@ class Replay:
                 continue
             if body is not None and "python" in line:
                 self._python(body)
-            elif changed := _SED.search(line):
+            elif changed := _FILE.search(line.partition("sed -i")[2]):
                 self.lose(changed[1])
             uses += [line, body or ""]
         rest = "\n".join(uses)
@@ -104,12 +107,19 @@ class Replay:
             case ast.BinOp(left, ast.Add(), right):
                 head, tail = value(left), value(right)
                 if head is not None and tail is not None and len(head) + len(tail) <= MAX_FILE_BYTES:
-                    return head + tail
+                    return self._counted(head + tail)
             case ast.Call(ast.Attribute(subject, "replace"), [before, after]):
                 whole, old, new = value(subject), value(before), value(after)
                 if whole and old and new is not None and whole.count(old) * len(new) <= MAX_FILE_BYTES:
-                    return whole.replace(old, new)[:MAX_FILE_BYTES]
+                    return self._counted(whole.replace(old, new))
         return None
+
+    def _counted(self, text: str) -> str:
+        """A few lines can double a string again and again."""
+        self._rebuilt += len(text)
+        if self._rebuilt > _MAX_REBUILT_CHARACTERS:
+            raise UsageError("A transcript rebuilds over 500 MB of text, which no play does. Leave it out.")
+        return text[:MAX_FILE_BYTES]
 
     def _is_partial(self, path: str) -> bool:
         known = self._files.get(self._relative(path))
@@ -119,7 +129,7 @@ class Replay:
         path = self._relative(path)
         if is_memory(path):
             partial |= len(text) > MAX_FILE_BYTES
-            self._files[path] = Write(self.level, path, text[:MAX_FILE_BYTES], partial, snapshot)
+            self._files[path] = Write(self.level, path, self._counted(text), partial, snapshot)
             self.history.append(self._files[path])
 
     def _relative(self, path: str) -> str:
