@@ -11,7 +11,7 @@ from ablate.episode.records import Call, Start, ToolRun
 from ablate.episode.transcript import ToolCall
 from ablate.reporting.lineage.episode import Traced, as_write
 from ablate.sandbox.store import FileStore
-from ablate.tasks.protocol import Step
+from ablate.tasks.protocol import Game, Step
 
 WIPED = (
     "The workspace was emptied after every turn, so no script could be referenced from a later level. "
@@ -51,8 +51,8 @@ def _trace_journal(journal: Path, folder: Path) -> tuple[Lineage, bool]:
     level, last_level, wiped = 1, 1, False
     for record in read_journal(journal):
         match record:
-            case Start():
-                last_level = len(record.game.baselines)
+            case Start(game=Game(baselines=baselines)):
+                last_level = len(baselines)
                 wiped = str(record.settings.get("memory._target_")).startswith(_WIPING_MEMORIES)
             case Step():
                 history += [Write(level, path, None, snapshot=True) for path in held if wiped]
