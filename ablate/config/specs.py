@@ -101,8 +101,8 @@ class Preset(Spec):
     """An experiment's or a harness's YAML file."""
 
     description: str = ""
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    set: dict[str, Any] = {}
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    set: dict[str, Any] = Field(default_factory=dict)
 
 
 class Cell(Spec):

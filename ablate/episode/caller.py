@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 
 from ablate.cards.traffic import Failure, MainLine, Purpose, Receipt, Run
+from ablate.episode.disk import DISK_FULL
 from ablate.episode.encoding import Encoder
 from ablate.episode.journal import Journal, diverged
 from ablate.episode.records import Call, Cost, Ending, EpisodeStoppedError, Sending
@@ -72,6 +73,7 @@ class Caller:
             clock=0,
             cost=Cost(),
             size=self.sizer.size(request.messages),
+            recalled=_recalled(request.messages) if purpose == "act" else "",
         )
         if recalled := self._journal.recall(Call):
             call, message = recalled, self._replay(recalled, sent)
@@ -104,10 +106,13 @@ class Caller:
         for attempt in itertools.count(1):
             while pause := self._endpoint.pause():
                 await self._allowance.sleep(pause)
+            if self._journal.disk_was_full:
+                await self._allowance.stop(Ending.INTERRUPTED, DISK_FULL)
             await self._allowance.reserve(worst)
-            charged = worst
+            charged = Cost()
             try:
                 self._journal.append(Sending(worst))
+                charged = worst
                 reply = await self._endpoint.adapter.send(request, body)
             except CallError as error:
                 error.message = redact(error.message, request.messages, api_key(self._endpoint.spec))
@@ -163,6 +168,10 @@ class Caller:
 
     def _complete(self, draft: Call, **outcome: Any) -> Call:
         return msgspec.structs.replace(draft, clock=self._journal.clock, **outcome)
+
+
+def _recalled(messages: Sequence[Message]) -> str:
+    return messages[-1].text if messages[-1].kind == "memory" else ""
 
 
 def _public(parts: Sequence[Part]) -> tuple[ToolCall, ...]:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from ablate.episode import disk
 from ablate.episode.records import (
     JOURNAL_VERSION,
     Call,
@@ -60,17 +61,12 @@ def read_journal(path: Path) -> Iterator[Record]:
         yield record
 
 
-def _append(path: Path, line: msgspec.Struct, mode: int, durable: bool) -> None:
-    # Opened per line, so that a thousand episodes in flight hold no descriptors.
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(msgspec.json.encode(line) + b"\n")
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
+def _line(record: msgspec.Struct) -> bytes:
+    return msgspec.json.encode(record) + b"\n"
 
 
-def append_record(path: Path, record: Record, durable: bool = False) -> None:
-    _append(path, record, 0o666, durable)
+def note_unreadable(path: Path, error: UsageError) -> None:
+    disk.append(path, _line(End(Ending.TASK_ERROR, 0, str(error))), 0o666, durable=False)
 
 
 def _drop_torn_line(path: Path) -> None:
@@ -91,6 +87,7 @@ class Journal:
         self._path = path
         self._private_path = path.with_suffix(".private")
         self._durable = durable
+        self.disk_was_full = False
         path.parent.mkdir(parents=True, exist_ok=True)
         _drop_torn_line(path)
         _drop_torn_line(self._private_path)
@@ -111,11 +108,11 @@ class Journal:
         return round(time.monotonic() - self._origin, 3)
 
     def append(self, record: Record) -> None:
-        append_record(self._path, record, self._durable and isinstance(record, Call))
+        self._write(self._path, record, 0o666, self._durable and isinstance(record, Call))
 
     def append_reply(self, call: Call, parts: Sequence[Part]) -> None:
         """Journals a call. Its reply, reasoning and all, goes to the owner-only file."""
-        _append(self._private_path, _Private(self._reply_count, tuple(parts)), 0o600, self._durable)
+        self._write(self._private_path, _Private(self._reply_count, tuple(parts)), 0o600, self._durable)
         self._reply_count += 1
         self.append(call)
 
@@ -145,6 +142,17 @@ class Journal:
         self.append(End(ending, self.clock, detail))
         if ending.scored:
             forget_private(self._path)
+
+    def _write(self, path: Path, record: msgspec.Struct, mode: int, durable: bool) -> None:
+        line = _line(record)
+        try:
+            disk.append(path, line, mode, durable)
+        except OSError as error:
+            if not disk.is_full(error):
+                raise
+            self.disk_was_full = True
+            disk.release_ballast(self._path.parents[2])
+            disk.append(path, line, mode, durable)
 
 
 def forget_private(journal: Path) -> None:

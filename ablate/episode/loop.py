@@ -71,7 +71,6 @@ class Episode:
             step = await self.task.act(queue.pop(0))
             self.actions += 1
             steps.append(self._record(step))
-            self.on_action()
             as_expected = await self.memory.after_action(steps[-1])
             if self._ending(step):
                 break
@@ -84,6 +83,8 @@ class Episode:
     def _record(self, step: Step) -> Step:
         # On a resume the journalled step stands, because a game's animation may differ from run to run.
         standing = self.journal.record(step)
+        if standing is step and step.action:
+            self.on_action()
         if (standing.action, standing.check) != (step.action, step.check):
             raise diverged(f"after {self.actions} actions the game is not in the state that it was in")
         self.toolbox.log(partial(self.task.log_entry, standing, self.actions))

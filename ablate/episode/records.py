@@ -49,7 +49,10 @@ class Cost(msgspec.Struct, frozen=True, array_like=True):
         return Cost(self.tokens + other.tokens, None if unknown else (self.usd or 0) + (other.usd or 0))
 
     def __sub__(self, other: "Cost") -> "Cost":
-        return self + Cost(-other.tokens, other.usd and -other.usd)
+        return self + other * -1
+
+    def __mul__(self, factor: float) -> "Cost":
+        return Cost(round(self.tokens * factor), self.usd and self.usd * factor)
 
 
 class Start(msgspec.Struct, frozen=True, tag="start"):
@@ -77,6 +80,8 @@ class Call(Exchange, frozen=True, tag="call"):
     """It may have been billed but no usage arrived, so `cost` is its worst case."""
     size: int = 0
     """Our own figure for the prompt's tokens, before it was sent."""
+    recalled: str = ""
+    """What the memory added to this request."""
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
 

@@ -16,7 +16,7 @@ from ablate.cards.build import build_card
 from ablate.cards.card import Card, Score
 from ablate.cards.declaration import Declaration
 from ablate.cards.evidence import Evidence
-from ablate.episode.records import Cost
+from ablate.episode.records import Cost, Ending
 from ablate.episode.summary import Summary, summarise
 from ablate.runner.manifest import CellRecord, Manifest, load_manifest
 from ablate.tasks.protocol import Game
@@ -64,6 +64,9 @@ class Results:
         self._summaries = {
             journal: summarise(journal) for journal in {slot.journal(folder) for slot in slots}
         }
+        for summary in self._summaries.values():
+            if self.manifest.stopped and summary.ending is Ending.INTERRUPTED and not summary.detail:
+                summary.ending, summary.detail = self.manifest.stopped
         self.played = [
             Played(*slot, slot.journal(folder), self._summaries[slot.journal(folder)]) for slot in slots
         ]
@@ -73,9 +76,15 @@ class Results:
         """Whether any reply said that it came from the simulator."""
         return any(summary.evidence.simulated for summary in self._summaries.values())
 
+    @cached_property
+    def preflight(self) -> list[Summary]:
+        """The preflight's calls, which belong to no episode."""
+        return [summarise(journal) for journal in self.folder.glob("journals/preflight/*.jsonl")]
+
     @property
     def charged(self) -> Cost:
-        return sum((summary.charged for summary in self._summaries.values()), Cost())
+        """Never less than the bill for these episodes and the preflight."""
+        return sum((summary.charged for summary in [*self._summaries.values(), *self.preflight]), Cost())
 
     @property
     def unscored(self) -> list[Played]:

@@ -9,16 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ablate.config.specs import Settings
+from ablate.episode import disk
 from ablate.episode.caller import Caller, Connection
 from ablate.episode.context import Context
 from ablate.episode.conversation import Conversation
-from ablate.episode.journal import Journal, append_record
+from ablate.episode.journal import Journal, note_unreadable
 from ablate.episode.loop import Episode
-from ablate.episode.records import JOURNAL_VERSION, End, Ending, EpisodeStoppedError, Start
+from ablate.episode.records import JOURNAL_VERSION, Ending, EpisodeStoppedError, Start
 from ablate.episode.toolbox import Toolbox
 from ablate.episode.turn import Decider
 from ablate.errors import UsageError, one_line
 from ablate.models.adapter import Request
+from ablate.sandbox.job import SandboxError
 from ablate.sandbox.store import FileStore
 from ablate.sandbox.workspace import Workspace
 from ablate.tasks.protocol import Game, Suite, TaskError
@@ -43,26 +45,40 @@ async def play(job: Job, connection: Connection, on_action: Callable[[], None]) 
     start = Start(JOURNAL_VERSION, job.settings.treatment, job.game, job.seed, time.time())
     try:
         journal = Journal(job.journal, start, durable=job.settings.model.host != "loopback")
+        ending, detail = await _play(job, connection, journal, on_action)
+        journal.end(ending, detail)
     except UsageError as error:
-        append_record(job.journal, End(Ending.TASK_ERROR, 0, str(error)))
+        note_unreadable(job.journal, error)
         return Ending.TASK_ERROR
+    except OSError as error:
+        # With no journal, every call that followed would be paid for and lost.
+        disk.release_ballast(job.folder)
+        cause = disk.DISK_FULL if disk.is_full(error) else f"A journal cannot be written: {error.strerror}."
+        await connection.allowance.stop(Ending.INTERRUPTED, cause)
+        return Ending.INTERRUPTED
+    return ending
+
+
+async def _play(
+    job: Job, connection: Connection, journal: Journal, on_action: Callable[[], None]
+) -> tuple[Ending, str]:
     try:
         with _workspace(job) as workspace:
-            ending, detail = await _episode(job, connection, journal, workspace, on_action).play()
+            return await _episode(job, connection, journal, workspace, on_action).play()
     except EpisodeStoppedError as stop:
-        ending, detail = stop.ending, stop.detail
-    except TaskError as error:
-        ending, detail = Ending.TASK_ERROR, one_line(error)
+        return stop.ending, stop.detail
+    except (TaskError, SandboxError) as error:
+        return Ending.TASK_ERROR, one_line(error)
     except asyncio.CancelledError:
         journal.end(Ending.INTERRUPTED)
         raise
     except Exception as error:
+        if disk.is_full(error):
+            raise
         # Most likely in a user's own arm. It must not take the other episodes down.
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{Path(frame.filename).name}, line {frame.lineno}"
-        ending, detail = Ending.TASK_ERROR, f"{type(error).__name__} in {place}: {one_line(error)[:300]}"
-    journal.end(ending, detail)
-    return ending
+        return Ending.TASK_ERROR, f"{type(error).__name__} in {place}: {one_line(error)[:300]}"
 
 
 def _workspace(job: Job) -> AbstractContextManager[Workspace | None]:

@@ -19,6 +19,10 @@ class Ledger:
         self._settled = asyncio.Event()
         self._stopping = asyncio.Event()
 
+    @property
+    def is_capped(self) -> bool:
+        return self._limits.usd is not None or self._limits.tokens is not None
+
     def exceeded(self, extra: Cost) -> str | None:
         """The limit that `extra` on top of the spend so far would pass, if any."""
         total, limits = self.spent + extra, self._limits

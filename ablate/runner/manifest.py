@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ablate.episode.records import Ending
 from ablate.errors import UsageError
 from ablate.files import write_atomically
 from ablate.tasks.protocol import Game
@@ -52,6 +53,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
     preflight: dict[str, bool] = {}
     """By fingerprint, the cells that passed, and whether token counts showed their reasoning arriving."""
+    stopped: tuple[Ending, str] | None = None
+    """Why the last run stopped early, and so why any episode was not started."""
     set_aside_cells: list[CellRecord] = []
     """With `set_aside_games`: those of earlier commands. Their journals are kept but not reported."""
     set_aside_games: list[Game] = []

@@ -19,13 +19,12 @@ class Progress:
     """Set once a reply has said so."""
     notice: str = ""
     """Why the run is waiting or stopping."""
+    stop_requested: bool = False
+    """Set it to stop the run as Ctrl-C does."""
 
     @property
     def done(self) -> int:
         return self.done_before + sum(count for ending, count in self.endings.items() if ending.scored)
-
-    def count_action(self) -> None:
-        self.actions += 1
 
 
 class Watcher:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ablate.episode.caller import Connection
+from ablate.episode.disk import ballast
 from ablate.episode.records import Ending
 from ablate.runner.clearance import clear_cells
 from ablate.runner.endpoints import Endpoints
@@ -12,6 +13,7 @@ from ablate.runner.interrupts import on_interrupt
 from ablate.runner.job import play
 from ablate.runner.ledger import Ledger
 from ablate.runner.progress import Progress
+from ablate.runner.schedule import Schedule, Ticket
 from ablate.runner.session import Session
 
 _REFRESH_SECONDS = 0.2
@@ -24,7 +26,10 @@ async def run_session(session: Session, show: Callable[[Progress], None] = lambd
         if session.design.run.preflight:
             await clear_cells(session, endpoints, ledger)
         session.save()
-        await _Run(session, endpoints, ledger, show).play_all()
+        with ballast(session.design.folder, min(session.design.run.concurrency, len(session.jobs))):
+            await _Run(session, endpoints, ledger, show).play_all()
+        if ledger.stopped:
+            session.note_stop(*ledger.stopped)
 
 
 class _Run:
@@ -32,7 +37,7 @@ class _Run:
         self, session: Session, endpoints: Endpoints, ledger: Ledger, show: Callable[[Progress], None]
     ) -> None:
         self._spec = session.design.run
-        self._queue = iter(session.jobs)
+        self._schedule = Schedule(session.blocks, ledger)
         self._progress = session.progress
         self._endpoints = endpoints
         self._ledger = ledger
@@ -48,13 +53,25 @@ class _Run:
             await workers
 
     async def _work(self) -> None:
-        while not self._ledger.stopped and (job := next(self._queue, None)):
-            endpoint = self._endpoints.get(job.settings.model)
-            connection = Connection(endpoint, self._ledger, self._spec.limits.retry_seconds)
-            self._progress.endings[await play(job, connection, self._progress.count_action)] += 1
+        while ticket := await self._schedule.next_ticket():
+            ending = await self._play(ticket)
+            ticket.finish(ending)
+            self._progress.endings[ending] += 1
+
+    async def _play(self, ticket: Ticket) -> Ending:
+        def count_action() -> None:
+            self._progress.actions += 1
+            ticket.block.actions += 1
+
+        endpoint = self._endpoints.get(ticket.job.settings.model)
+        return await play(
+            ticket.job, Connection(endpoint, ticket, self._spec.limits.retry_seconds), count_action
+        )
 
     def _refresh(self) -> None:
         progress, endpoints = self._progress, self._endpoints.opened.values()
+        if progress.stop_requested:
+            self._ledger.halt(Ending.INTERRUPTED, "")
         progress.spent = self._ledger.spent
         progress.simulated = any(endpoint.simulated for endpoint in endpoints)
         if stopped := self._ledger.stopped:

@@ -1,18 +1,20 @@
 """An experiment's folder, held by one process from the first check to the last table."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
+import msgspec
 import yaml
 
 from ablate.cards.traffic import Usage
 from ablate.config.specs import Design, short_hash
 from ablate.episode.journal import forget_private
-from ablate.episode.records import Cost
+from ablate.episode.records import Cost, Ending
 from ablate.episode.summary import Summary, summarise
 from ablate.errors import UsageError
 from ablate.files import write_atomically
@@ -22,15 +24,22 @@ from ablate.runner.job import Job
 from ablate.runner.manifest import Manifest, has_manifest, load_manifest
 from ablate.runner.prepare import Prepared
 from ablate.runner.progress import Progress
+from ablate.runner.schedule import Block
+from ablate.tasks.arc.task import BUDGET_IN_BASELINES
 
 
 @dataclass(frozen=True)
 class Session:
     design: Design
     manifest: Manifest
-    jobs: list[Job]
-    """The episodes still to finish, in scheduled order."""
+    blocks: list[Block]
+    """In scheduled order."""
     progress: Progress
+
+    @property
+    def jobs(self) -> list[Job]:
+        """The episodes still to start."""
+        return [job for block in self.blocks for job in block.waiting]
 
     def save(self) -> None:
         """From here on the experiment exists."""
@@ -39,6 +48,16 @@ class Session:
         resolved = self.design.model_dump(mode="json", exclude={"fixed"})
         write_atomically(folder / "config.yaml", yaml.safe_dump(resolved, sort_keys=False))
 
+    def note_stop(self, ending: Ending, detail: str) -> None:
+        with suppress(OSError):  # The reason may be a full disk.
+            msgspec.structs.replace(self.manifest, stopped=(ending, detail)).save(self.design.folder)
+
+
+class _Past(NamedTuple):
+    scored: bool = False
+    actions: int = 0
+    charged: Cost = Cost()
+
 
 @contextmanager
 def open_session(prepared: Prepared) -> Iterator[Session]:
@@ -46,11 +65,10 @@ def open_session(prepared: Prepared) -> Iterator[Session]:
     with _claim(folder):
         is_new = not has_manifest(folder)
         manifest = prepared.manifest if is_new else continued(load_manifest(folder), prepared.manifest)
-        finished, spent = _played(prepared.design)
-        jobs = _jobs(prepared, manifest)
-        remaining = [job for job in jobs if job.journal not in finished]
-        progress = Progress(len(jobs), len(jobs) - len(remaining), is_new, spent)
-        yield Session(prepared.design, manifest, remaining, progress)
+        past, jobs = _past(prepared.design), _jobs(prepared, manifest)
+        done = sum(past.get(job.journal, _Past()).scored for job in jobs)
+        progress = Progress(len(jobs), done, is_new, sum((each.charged for each in past.values()), Cost()))
+        yield Session(prepared.design, manifest, _blocks(jobs, past), progress)
 
 
 @contextmanager
@@ -82,16 +100,28 @@ def _remove_unused(folder: Path, outermost: Path) -> None:
         parent.rmdir()
 
 
-def _played(design: Design) -> tuple[set[Path], Cost]:
-    """The finished journals, and the spend of all journals, even those that the design no longer names."""
-    finished, spent = set(), Cost()
+def _past(design: Design) -> dict[Path, _Past]:
+    """Every journal counts against the cap, even one that the design no longer names."""
+    past = {}
     for journal in design.folder.glob("journals/*/*.jsonl"):
         summary = summarise(journal)
-        spent += _charged(summary, design)
+        past[journal] = _Past(summary.ending.scored, summary.actions, _charged(summary, design))
         if summary.ending.scored or journal.parent.name == "preflight":
-            finished.add(journal)
             forget_private(journal)
-    return finished, spent
+    return past
+
+
+def _blocks(jobs: Sequence[Job], past: Mapping[Path, _Past]) -> list[Block]:
+    blocks: dict[tuple[str, int], Block] = {}
+    for job in jobs:
+        block, so_far = blocks.setdefault((job.game.name, job.seed), Block(0)), past.get(job.journal, _Past())
+        budget = BUDGET_IN_BASELINES * sum(job.game.baselines)
+        block.most_actions += min(budget, job.settings.max_actions or budget)
+        block.actions += so_far.actions
+        block.spent += so_far.charged
+        if not so_far.scored:
+            block.waiting.append(job)
+    return list(blocks.values())
 
 
 def _charged(summary: Summary, design: Design) -> Cost:

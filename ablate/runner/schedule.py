@@ -1,0 +1,124 @@
+"""Hands out episodes in order, and opens a new block only if the cap is likely to let it finish.
+
+Only complete blocks count toward the effects, so money spent on one that the cap cuts short is wasted.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ablate.episode.records import Cost, Ending
+from ablate.runner.job import Job
+from ablate.runner.ledger import Ledger
+
+_POLL_SECONDS = 0.02
+# Calls cost little until the window has filled, so the first few say nothing about the rest.
+_ACTIONS_BEFORE_PROJECTING = 20
+_LEAST_SHARE_LEFT = 0.1
+
+
+@dataclass
+class Block:
+    """Every cell on one game and seed."""
+
+    most_actions: int
+    """Of all its episodes together."""
+    waiting: list[Job] = field(default_factory=list)
+    playing: int = 0
+    unscored: int = 0
+    actions: int = 0
+    spent: Cost = field(default_factory=Cost)
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.waiting or self.playing or self.unscored)
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Leave to play one episode. It is that episode's `Allowance`, so that its block's spend is known."""
+
+    job: Job
+    block: Block
+    ledger: Ledger
+
+    async def reserve(self, worst: Cost) -> None:
+        await self.ledger.reserve(worst)
+
+    async def settle(self, worst: Cost, actual: Cost) -> None:
+        self.block.spent += actual
+        await self.ledger.settle(worst, actual)
+
+    async def sleep(self, seconds: float) -> None:
+        await self.ledger.sleep(seconds)
+
+    async def stop(self, ending: Ending, detail: str) -> None:
+        await self.ledger.stop(ending, detail)
+
+    def finish(self, ending: Ending) -> None:
+        self.block.playing -= 1
+        self.block.unscored += not ending.scored
+
+
+class Schedule:
+    def __init__(self, blocks: Sequence[Block], ledger: Ledger) -> None:
+        self._blocks = blocks
+        self._ledger = ledger
+        self._upcoming = (block for block in blocks if block.waiting)
+        self._current: Block | None = None
+        self._turnstile = asyncio.Lock()
+
+    async def next_ticket(self) -> Ticket | None:
+        """None when there are no more, or the run is stopping."""
+        async with self._turnstile:
+            if not (self._current and self._current.waiting):
+                self._current = next(self._upcoming, None)
+                while self._current and not self._ledger.stopped and not self._may_open(self._current):
+                    await asyncio.sleep(_POLL_SECONDS)
+            if self._current is None or self._ledger.stopped:
+                return None
+            self._current.playing += 1
+            return Ticket(self._current.waiting.pop(0), self._current, self._ledger)
+
+    def _may_open(self, block: Block) -> bool:
+        if block.actions or not self._ledger.is_capped:
+            return True
+        open_blocks = [other for other in self._blocks if other.playing]
+        projected = self._projection([*open_blocks, block])
+        if projected is None:
+            return not open_blocks
+        rest = (
+            whole * max(_LEAST_SHARE_LEFT, 1 - other.spent.tokens / max(1, whole.tokens))
+            for other, whole in zip(open_blocks, projected, strict=False)
+        )
+        limit = self._ledger.exceeded(sum(rest, projected[-1]))
+        if limit and not open_blocks:
+            self._ledger.halt(
+                Ending.SPEND_CAP,
+                f"What is left of {limit} would not cover another block. Raise it to continue.",
+            )
+        return not limit
+
+    def _projection(self, blocks: Sequence[Block]) -> list[Cost] | None:
+        """What each will have cost in the end. None while there is nothing to go by."""
+        begun = [block for block in self._blocks if block.actions]
+        if complete := [block for block in begun if block.is_complete]:
+            # Blocks that end first are the cheap ones, so any that has already cost more counts too.
+            mean = _mean(complete)
+            mean = _mean(
+                [
+                    *complete,
+                    *(block for block in begun if not block.is_complete and block.spent.tokens > mean.tokens),
+                ]
+            )
+            return [mean] * len(blocks)
+        if not any(
+            block.playing and block.actions >= _ACTIONS_BEFORE_PROJECTING * block.playing for block in begun
+        ):
+            return None
+        spent, actions = sum((block.spent for block in begun), Cost()), sum(block.actions for block in begun)
+        return [spent * (block.most_actions / actions) for block in blocks]
+
+
+def _mean(blocks: Sequence[Block]) -> Cost:
+    return sum((block.spent for block in blocks), Cost()) * (1 / len(blocks))
