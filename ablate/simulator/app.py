@@ -9,15 +9,20 @@ from aiohttp import web
 
 from ablate.simulator.exchange import Exchange, Rejection
 from ablate.simulator.faults import Strikes
+from ablate.simulator.messages.reply import error_reply as messages_error
+from ablate.simulator.messages.request import MessagesRequest
 from ablate.simulator.provider import Provider
-from ablate.simulator.responses.reply import error_reply
+from ablate.simulator.responses.reply import error_reply as responses_error
 from ablate.simulator.responses.request import ResponsesRequest
-from ablate.simulator.wire import Reply, Wire
+from ablate.simulator.wire import Incoming, Reply, Wire
 
 BODY_LIMIT_BYTES = 32 * 2**20
 
-_RESPONSES = Wire(ResponsesRequest, error_reply)
-_WIRES = {"/v1/responses": _RESPONSES}
+_RESPONSES = Wire(ResponsesRequest, lambda rejection, _: responses_error(rejection))
+_WIRES = {
+    "/v1/responses": _RESPONSES,
+    "/v1/messages": Wire(MessagesRequest, lambda rejection, _: messages_error(rejection), "x-api-key", ""),
+}
 
 
 class App:
@@ -35,14 +40,17 @@ class App:
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         exchange = Exchange({name.lower(): value for name, value in request.headers.items()})
         headers = {"x-ablate-simulated": "true"}
-        wire = _WIRES.get(request.path, _RESPONSES)
+        # Anthropic's SDK adds a /v1 of its own to the URL that it is given.
+        path = request.path.replace("/v1/v1/messages", "/v1/messages")
+        wire = _WIRES.get(path, _RESPONSES)
         try:
-            reply = self._answer(wire, await self._admit(request, exchange), exchange, headers)
+            reply = self._answer(wire, await self._admit(request, path, exchange), exchange, headers)
         except Rejection as rejection:
-            reply = wire.error(rejection)
+            reply = wire.error(rejection, self._provider.behaviour)
         except Exception as error:
             logging.getLogger(__name__).exception("The simulator failed on a request.")
-            reply = wire.error(Rejection("server_error", f"The simulator failed: {type(error).__name__}."))
+            failure = Rejection("server_error", f"The simulator failed: {type(error).__name__}.")
+            reply = wire.error(failure, self._provider.behaviour)
         exchange.status, exchange.reply = reply.status, reply.body
         if self._log is not None:
             self._log.append(exchange)
@@ -51,8 +59,8 @@ class App:
             await asyncio.sleep(delay)
         return await _send(request, reply, headers, exchange.strikes)
 
-    async def _admit(self, request: web.Request, exchange: Exchange) -> bytes:
-        if request.method != "POST" or request.path not in _WIRES:
+    async def _admit(self, request: web.Request, path: str, exchange: Exchange) -> bytes:
+        if request.method != "POST" or path not in _WIRES:
             raise Rejection("not_found", f"The simulator serves only POST {', '.join(_WIRES)}.")
         try:
             raw = await request.read()
@@ -61,13 +69,16 @@ class App:
         if self._log is not None:
             with suppress(ValueError, msgspec.DecodeError, RecursionError):
                 exchange.body = msgspec.json.decode(raw, type=dict[str, object])
-        key = self._provider.behaviour.api_key
-        if key is not None and exchange.headers.get("authorization") != f"Bearer {key}":
+        key, wire = self._provider.behaviour.api_key, _WIRES[path]
+        if key is not None and exchange.headers.get(wire.key_header) != wire.key_prefix + key:
             raise Rejection("bad_key", "Incorrect API key provided.")
         return raw
 
     def _answer(self, wire: Wire, raw: bytes, exchange: Exchange, headers: dict[str, str]) -> Reply:
-        request = wire.read(raw, _seed(exchange), self._provider.behaviour.encoding)
+        try:
+            request = wire.read(Incoming(raw, exchange.headers, _seed(exchange), self._provider.behaviour))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise Rejection("invalid", f"Invalid request body: {error}.") from error
         exchange.strikes = self._provider.draw_faults(request.call)
         try:
             outcome = self._provider.answer(request.call, exchange.strikes)
@@ -76,7 +87,11 @@ class App:
                 headers["retry-after"] = f"{rejection.retry_after:g}"
             return request.reject(rejection, exchange.strikes)
         exchange.prompt = outcome.prompt
-        return request.reply(outcome)
+        reply = request.reply(outcome)
+        if reply.events and "overloaded_in_stream" in exchange.strikes:
+            failure = request.error_event(Rejection("overloaded", "The server is overloaded."))
+            return reply._replace(events=[*reply.events[:-1], failure])
+        return reply
 
 
 def _seed(exchange: Exchange) -> int:

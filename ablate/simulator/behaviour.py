@@ -9,6 +9,7 @@ FaultKind = Literal[
     "quota",
     "server_error",
     "overloaded",
+    "overloaded_in_stream",
     "hang",
     "cut_stream",
     "dropped_connection",
@@ -22,8 +23,13 @@ FaultKind = Literal[
     "no_action",
     "failed_compaction",
     "useless_compaction",
+    "compaction_unavailable",
     "dropped_reasoning",
     "model_change",
+]
+ThinkingMode = Literal["adaptive", "enabled", "disabled", "between_tools"]
+ChatDialect = Literal[
+    "reasoning", "reasoning_content", "deepseek", "openrouter", "gemini", "think_tags", "closing_think_tag"
 ]
 
 
@@ -76,3 +82,23 @@ class Behaviour(BaseModel):
     model: str | None = None
     """The model id that answers. By default it is the requested one."""
     faults: tuple[Fault, ...] = ()
+
+    # Anthropic Messages
+    thinking_modes: tuple[ThinkingMode, ...] = ("adaptive", "enabled", "disabled")
+    """The values of `thinking.type` that the model accepts."""
+    thinks_by_default: bool = True
+    redacted_thinking: bool = False
+    """Reasoning comes as `redacted_thinking` blocks, and from OpenRouter as `reasoning.encrypted`."""
+    allows_stale_thinking: bool = False
+    """An account on which thinking after a changed prefix reaches the model, unless a request objects."""
+    stops_thinking_if_stripped: bool = False
+    """Adaptive thinking silently goes off in a tool loop that does not start with thinking."""
+    forced_tool_choice: bool = True
+    """Whether the model accepts the tool choices `any` and `tool`."""
+
+    # Chat Completions
+    chat_dialect: ChatDialect = "reasoning"
+    chat_reads: Literal["reasoning", "reasoning_content"] | None = None
+    """The only field from which plain reasoning is read. By default, the one that the dialect writes."""
+    needs_preserve_thinking: bool = False
+    """Earlier turns' reasoning is rendered only with `chat_template_kwargs.preserve_thinking`."""

@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -12,6 +12,7 @@ from ablate.simulator.faults import Strikes
 from ablate.simulator.prompt import Entry, Prompt, ToolOffer
 
 TOKENS_PER_ENTRY = 4
+SUMMARY_REQUEST = "Summarise the conversation so far, so that you can go on without it."
 
 Context = Literal["all_turns", "current_turn"]
 RemovalReason = Literal["turn_boundary", "model_mismatch", "end_user_mismatch", "prefix_mismatch"]
@@ -21,6 +22,7 @@ Cause = Literal[
     "too_large",
     "bad_key",
     "bad_blob",
+    "stale",
     "overflow",
     "rate_limit",
     "quota",
@@ -33,12 +35,28 @@ class Rejection(Exception):
     """A request that gets an error for an answer. Each protocol has its own status and body for a cause."""
 
     def __init__(
-        self, cause: Cause, message: str, param: str | None = None, retry_after: float | None = None
+        self,
+        cause: Cause,
+        message: str,
+        param: str | None = None,
+        *,
+        retry_after: float | None = None,
+        item_id: str | None = None,
+        code: str | None = None,
     ) -> None:
         super().__init__(message)
         self.cause = cause
         self.param = param
         self.retry_after = retry_after
+        self.item_id = item_id
+        self.code = code
+
+
+class Overflow(Rejection):
+    def __init__(self, tokens: int, window: int) -> None:
+        super().__init__("overflow", "Your input exceeds the context window of this model.", "input")
+        self.tokens = tokens
+        self.window = window
 
 
 class Thought(Struct, frozen=True, array_like=True):
@@ -46,7 +64,8 @@ class Thought(Struct, frozen=True, array_like=True):
 
     id: str
     text: str
-    model: str
+    model: str | None
+    """None for reasoning sent as plain text, which any model reads."""
     end_user: str | None
     settings: int
     witness: Witness
@@ -81,14 +100,27 @@ def make_item(
 
 
 def bad_blob(item_id: str | None) -> Rejection:
-    return Rejection("bad_blob", f"The encrypted content for item {item_id} could not be verified.")
+    message = f"The encrypted content for item {item_id} could not be verified."
+    return Rejection("bad_blob", message, item_id=item_id)
+
+
+class Binding(NamedTuple):
+    """What a protocol's prefix rule makes of a call."""
+
+    witness: Witness = Witness(0, ())
+    """For the reasoning that this call produces."""
+    stale: frozenset[str] = frozenset()
+    """The ids of reasoning that no longer follows what it was produced after."""
+    on_stale: Literal["drop", "error", "allow"] = "drop"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
     model: str
     items: list[Item]
+    binding: Binding
     seed: int = 0
+    streamed: bool = False
     instructions: Item | None = None
     """A system prompt that is neither cached nor part of the bound prefix."""
     tools: tuple[ToolOffer, ...] = ()
@@ -102,7 +134,12 @@ class Call:
     end_user: str | None = None
     max_output_tokens: int | None = None
     compact_threshold: int | None = None
+    compacts_now: bool = False
+    """The call is for the provider's compaction alone, and its last item asks for the summary."""
+    refused: bool = False
     cache_key: str = ""
+    cache_marks: tuple[int, ...] | None = None
+    """Explicit breakpoints, each as the number of items before it, reasoning aside."""
     cache_seconds: int = 0
     """How long a cache write lasts. 0 turns caching off."""
 
@@ -147,7 +184,7 @@ class Outcome:
     echo: Context | None
     removals: list[tuple[str, RemovalReason]] | None
     """The ids of withheld reasoning, or None when the provider does not tell."""
-    usage: Usage | None
+    usage: Usage
 
 
 @dataclass
@@ -159,6 +196,6 @@ class Exchange:
     body: dict[str, object] | None = None
     prompt: Prompt | None = None
     status: int = 0
-    reply: dict[str, object] = field(default_factory=dict)
+    reply: Any = field(default_factory=dict)
     """The whole reply, even when it was streamed or cut."""
     strikes: Strikes = field(default_factory=dict)

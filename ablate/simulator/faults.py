@@ -16,12 +16,13 @@ class FaultSchedule:
         self._started = time.monotonic()
         self._occasions: Counter[int] = Counter()
 
-    def at_request(self, *, summary: bool) -> Strikes:
+    def at_request(self, *, summary: bool, compaction: bool) -> Strikes:
         return {
             fault.kind: fault
             for index, fault in enumerate(self._faults)
             if fault.kind not in _COMPACTION_FAULTS
             and (summary or not fault.summaries_only)
+            and (compaction or fault.kind != "compaction_unavailable")
             and self._is_due(index, fault)
         }
 

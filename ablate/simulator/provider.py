@@ -10,9 +10,11 @@ from ablate.models.tokens import counter
 from ablate.simulator.behaviour import Behaviour
 from ablate.simulator.cache import PromptCache
 from ablate.simulator.exchange import (
+    SUMMARY_REQUEST,
     Bill,
     Call,
     Outcome,
+    Overflow,
     Rejection,
     Summary,
     Thought,
@@ -25,7 +27,8 @@ from ablate.simulator.faults import FaultSchedule, Strikes
 from ablate.simulator.prompt import Answer, Entry, Player, Prompt
 from ablate.simulator.view import View, view_of, witness_after
 
-_SUMMARY_REQUEST = Entry("user", "Summarise the conversation so far, so that you can go on without it.")
+_SUMMARY_REQUEST = Entry("user", SUMMARY_REQUEST)
+_REFUSAL = Answer("I can't help with that.")
 _OVERFLOWS = ("overflow", "overflow_nested_event", "overflow_flat_event", "overflow_failed")
 
 
@@ -57,7 +60,7 @@ class Provider:
         self._behaviour = behaviour
 
     def draw_faults(self, call: Call) -> Strikes:
-        return self._schedule.at_request(summary=_asks_for_summary(call))
+        return self._schedule.at_request(summary=_asks_for_summary(call), compaction=call.compacts_now)
 
     def answer(self, call: Call, strikes: Strikes) -> Outcome:
         behaviour = self.behaviour
@@ -67,12 +70,13 @@ class Provider:
         shown = [call.instructions, *view.items] if call.instructions else view.items
         tool_tokens = sum(self._tokens(msgspec.json.encode(tool).decode()) for tool in call.tools)
         size = tool_tokens + sum([item.tokens for item in shown])
-        if size > behaviour.window:
-            raise _overflow()
+        if size > behaviour.window or any(kind in strikes for kind in _OVERFLOWS):
+            raise Overflow(max(size, behaviour.window + 1), behaviour.window)
 
         offered = [t for t in call.tools if call.tool_choice != "none" and call.only_tool in (None, t.name)]
         prompt = Prompt(tuple([item.entry for item in shown]), tuple(offered), call.seed)
-        written = self._write(call, self._think(call, prompt, strikes))
+        refused = call.refused or "refusal" in strikes
+        written = self._write(call, _REFUSAL if refused else self._think(call, prompt, strikes))
         compaction = None
         if call.compact_threshold is not None and size + written.tokens > call.compact_threshold:
             compaction = self._compact(prompt, written)
@@ -83,7 +87,7 @@ class Provider:
         texts = {entry.kind: entry.text for entry in written.entries}
         thought = None
         if "reasoning" in texts:
-            witness = view.witness
+            witness = call.binding.witness
             if compaction and written.calls:
                 witness = witness_after(call, make_item(Entry("compaction", compaction.text), "bytes"))
             thought = Thought(identity, texts["reasoning"], model, call.end_user, call.settings, witness)
@@ -94,18 +98,16 @@ class Provider:
             thought=thought,
             text=texts.get("assistant", ""),
             calls=written.calls,
-            ending="cut_off" if written.cut_off else "refused" if "refusal" in strikes else "complete",
+            ending="cut_off" if written.cut_off else "refused" if refused else "complete",
             compaction=compaction,
             echo=view.echo,
             removals=view.removals if behaviour.report_removals else None,
-            usage=None if behaviour.null_usage else usage,
+            usage=usage,
         )
 
     def _think(self, call: Call, prompt: Prompt, strikes: Strikes) -> Answer:
         if "empty_reply" in strikes:
             return Answer()
-        if "refusal" in strikes:
-            return Answer("I can't help with that.")
         if "no_action" in strikes:
             return Answer("Let me think about this some more.")
         answer = self._summarise(prompt) if _asks_for_summary(call) else self._player(prompt)
@@ -165,7 +167,7 @@ class Provider:
         if not self.behaviour.count_replayed_reasoning:
             items = [item for item in items if item.thought is None]
         scope = (call.cache_key, model, call.settings, self.behaviour.encoding)
-        read, cache_written = self._cache.use(scope, items, tools, call.cache_seconds)
+        read, cache_written = self._cache.use(scope, items, tools, call.cache_seconds, call.cache_marks)
         instructions = call.instructions.tokens if call.instructions else 0
         return Usage(
             input_tokens=tools + instructions + sum([item.tokens for item in items]),
@@ -191,10 +193,6 @@ def _identity(call: Call, model: str, written: _Written) -> str:
     return hashlib.blake2b(content, digest_size=16).hexdigest()
 
 
-def _overflow() -> Rejection:
-    return Rejection("overflow", "Your input exceeds the context window of this model.", "input")
-
-
 def _reject_if_struck(call: Call, strikes: Strikes) -> None:
     if "quota" in strikes:
         raise Rejection("quota", "You have used up your quota.")
@@ -202,11 +200,11 @@ def _reject_if_struck(call: Call, strikes: Strikes) -> None:
         raise Rejection("rate_limit", "Rate limit reached.", retry_after=strikes["rate_limit"].retry_after)
     if "server_error" in strikes:
         raise Rejection("server_error", "The server had an error.")
-    if "overloaded" in strikes:
+    if "overloaded" in strikes or ("overloaded_in_stream" in strikes and not call.streamed):
         raise Rejection("overloaded", "The server is overloaded.")
-    if any(kind in strikes for kind in _OVERFLOWS):
-        raise _overflow()
+    if "compaction_unavailable" in strikes:
+        raise Rejection("overloaded", "Compaction is unavailable. Try again.", code="compaction_unavailable")
     if "rejected_blob" in strikes:
         for item in call.items:
-            if item.entry.kind in ("reasoning", "compaction"):
+            if item.entry.kind == "compaction" or (item.thought and item.id):
                 raise bad_blob(item.id)

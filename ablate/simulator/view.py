@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ablate.simulator.behaviour import Behaviour
 from ablate.simulator.binding import Prefix, Witness
-from ablate.simulator.exchange import Call, Context, Item, RemovalReason
+from ablate.simulator.exchange import Binding, Call, Context, Item, Rejection, RemovalReason
 
 _REPLY_KINDS = ("assistant", "tool_call", "tool_result")
 
@@ -13,7 +13,6 @@ class View(NamedTuple):
     items: list[Item]
     removals: list[tuple[str, RemovalReason]]
     echo: Context | None
-    witness: Witness
 
 
 def view_of(call: Call, model: str, behaviour: Behaviour, *, drop_reasoning: bool) -> View:
@@ -21,30 +20,40 @@ def view_of(call: Call, model: str, behaviour: Behaviour, *, drop_reasoning: boo
     asked = call.context or behaviour.default_context
     ignored = behaviour.replayed_reasoning == "ignored"
     turn_start = next((i for i in reversed(range(len(items))) if items[i].entry.kind == "user"), 0)
-    prefix = Prefix()
     shown: list[Item] = []
     removals: list[tuple[str, RemovalReason]] = []
+    stale = call.binding.stale if behaviour.prefix_binding and call.binding.on_stale != "allow" else ()
     for index, item in enumerate(items):
         thought = item.thought
         if thought is None:
-            prefix.add(item.fingerprint, is_reply=item.entry.kind in _REPLY_KINDS)
             shown.append(item)
+        elif drop_reasoning or (ignored and index < turn_start):
             continue
-        bound = prefix.accepts(thought.witness) and thought.settings == call.settings
-        if drop_reasoning or (ignored and index < turn_start):
-            continue
-        if asked == "current_turn" and index < turn_start:
+        elif asked == "current_turn" and index < turn_start:
             removals.append((thought.id, "turn_boundary"))
-        elif thought.model != model:
+        elif thought.model not in (model, None):
             removals.append((thought.id, "model_mismatch"))
         elif thought.end_user != call.end_user:
             removals.append((thought.id, "end_user_mismatch"))
-        elif behaviour.prefix_binding and not bound:
+        elif thought.id not in stale:
+            shown.append(item)
+        elif call.binding.on_stale == "drop":
             removals.append((thought.id, "prefix_mismatch"))
         else:
-            shown.append(item)
+            raise Rejection("stale", "The block is bound to a different conversation.", item_id=thought.id)
     echoes: dict[str, Context] = {"honest": "current_turn" if ignored else asked, "lying": asked}
-    return View(shown, removals, echoes.get(behaviour.echo), prefix.witness())
+    return View(shown, removals, echoes.get(behaviour.echo))
+
+
+def bind_allowing_deletions(items: list[Item], settings: int) -> Binding:
+    prefix = Prefix()
+    stale: set[str] = set()
+    for item in _since_compaction(items):
+        if item.thought is None:
+            prefix.add(item.fingerprint, is_reply=item.entry.kind in _REPLY_KINDS)
+        elif not prefix.accepts(item.thought.witness) or item.thought.settings != settings:
+            stale.add(item.thought.id)
+    return Binding(prefix.witness(), frozenset(stale))
 
 
 def witness_after(call: Call, compaction: Item) -> Witness:

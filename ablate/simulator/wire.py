@@ -1,19 +1,33 @@
-"""What a wire protocol gives the server."""
+"""What a wire protocol gives the server, and the pieces that protocols share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
+import msgspec
+
+from ablate.simulator.behaviour import Behaviour
 from ablate.simulator.exchange import Call, Outcome, Rejection
 from ablate.simulator.faults import Strikes
 
 Json = dict[str, Any]
 
 
+class Strict(msgspec.Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Incoming(NamedTuple):
+    body: bytes
+    headers: dict[str, str]
+    seed: int
+    behaviour: Behaviour
+
+
 class Reply(NamedTuple):
     status: int
-    body: Json
+    body: Any
     events: list[bytes] | None = None
-    """The server-sent events that carry the body, when it is streamed."""
+    """The server-sent events that carry the body, if streamed. The last piece holds all that ends it."""
 
 
 class WireRequest(Protocol):
@@ -26,8 +40,22 @@ class WireRequest(Protocol):
 
     def reject(self, rejection: Rejection, strikes: Strikes) -> Reply: ...
 
+    def error_event(self, rejection: Rejection) -> bytes: ...
+
 
 class Wire(NamedTuple):
-    read: Callable[[bytes, int, str], WireRequest]
-    """Takes the body, the seed and the encoding's name. Raises `Rejection`."""
-    error: Callable[[Rejection], Reply]
+    read: Callable[[Incoming], WireRequest]
+    """Raises `Rejection`, or what msgspec raises for a body that does not fit."""
+    error: Callable[[Rejection, Behaviour], Reply]
+    key_header: str = "authorization"
+    key_prefix: str = "Bearer "
+
+
+def named_event(fields: Json) -> bytes:
+    return b"event: %b\ndata: %b\n\n" % (fields["type"].encode(), msgspec.json.encode(fields))
+
+
+def pieces(text: str) -> Iterator[str]:
+    # Two pieces are enough to make a client join them, and each event costs it time.
+    middle = len(text) // 2
+    return filter(None, (text[:middle], text[middle:]))

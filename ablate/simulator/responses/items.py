@@ -1,41 +1,41 @@
 """Input items: reading each one, and the rules on their order and pairing."""
 
 from functools import cache, partial
+from itertools import chain
 
 import msgspec
-from msgspec.structs import replace
 
 from ablate.simulator.exchange import Item, Rejection, Summary, Thought, bad_blob, make_item
 from ablate.simulator.memo import Memo
+from ablate.simulator.pairing import pair_tool_results
 from ablate.simulator.prompt import Entry
 from ablate.simulator.responses import ids, schema
 from ablate.simulator.sealing import unseal
 
 
 def read_items(raw_items: list[msgspec.Raw], encoding: str) -> list[Item]:
-    memo = _memo(encoding)
-    items: list[Item] = []
-    try:
-        for raw in raw_items:
-            items.append(memo[bytes(raw)])
-    except msgspec.DecodeError as error:
-        param = f"input[{len(items)}]"
-        raise Rejection("invalid", f"Invalid {param}: {error}.", param) from error
+    items = list(chain.from_iterable(_memo(encoding).read_all(raw_items, "input[{}]")))
     _check_reasoning_pairs(items)
-    _pair_tool_results(items)
+    pair_tool_results(items, "input")
     return items
 
 
 @cache
-def _memo(encoding: str) -> Memo[Item]:
-    return Memo(partial(_read_item, encoding))
+def _memo(encoding: str) -> Memo[list[Item]]:
+    return Memo(partial(_read, encoding))
 
 
-def _read_item(encoding: str, raw: bytes) -> Item:
-    match msgspec.json.decode(raw, type=schema.Typed).type:
-        case "message":
-            message = msgspec.json.decode(raw, type=schema.Message)
-            return make_item(_message_entry(message), encoding, message.id)
+def _read(encoding: str, raw: bytes) -> list[Item]:
+    kind = msgspec.json.decode(raw, type=schema.Typed).type
+    if kind != "message":
+        return [_read_item(kind, encoding, raw)]
+    message = msgspec.json.decode(raw, type=schema.Message)
+    first, *rest = _message_entries(message)
+    return [make_item(first, encoding, message.id), *(make_item(entry, encoding) for entry in rest)]
+
+
+def _read_item(kind: str, encoding: str, raw: bytes) -> Item:
+    match kind:
         case "reasoning":
             reasoning = msgspec.json.decode(raw, type=schema.ReasoningItem)
             thought = _thought(reasoning)
@@ -57,17 +57,17 @@ def _read_item(encoding: str, raw: bytes) -> Item:
             raise msgspec.ValidationError(f"the simulator does not take items of type {other!r}")
 
 
-def _message_entry(message: schema.Message) -> Entry:
+def _message_entries(message: schema.Message) -> list[Entry]:
     assistant = message.role == "assistant"
     if message.phase and not assistant:
         raise msgspec.ValidationError("only an assistant message has a `phase`")
     kind = "system" if message.role == "developer" else message.role
     if isinstance(message.content, str):
-        return Entry(kind, message.content)
+        return [Entry(kind, message.content)]
     if any(isinstance(part, schema.InputText) == assistant for part in message.content):
         expected = "`output_text` or `refusal`" if assistant else "`input_text`"
         raise msgspec.ValidationError(f"the content of role {message.role!r} must be {expected}")
-    return Entry(kind, "".join(part.text for part in message.content))
+    return [Entry(kind, part.text) for part in message.content] or [Entry(kind, "")]
 
 
 def _thought(item: schema.ReasoningItem) -> Thought:
@@ -102,21 +102,6 @@ def _check_reasoning_pairs(items: list[Item]) -> None:
             raise _bad_input(
                 f"Item '{item.id}' was provided without its required 'reasoning' item: '{needed}'."
             )
-
-
-def _pair_tool_results(items: list[Item]) -> None:
-    """Check that calls and results match one to one, and name each result after its tool."""
-    unanswered: dict[str, str] = {}
-    for index, item in enumerate(items):
-        kind = item.entry.kind
-        if kind == "tool_call":
-            unanswered[item.call_id] = item.entry.tool
-        elif kind == "tool_result":
-            if item.call_id not in unanswered:
-                raise _bad_input(f"No tool call found for function call output with call_id {item.call_id}.")
-            items[index] = replace(item, entry=Entry(kind, item.entry.text, unanswered.pop(item.call_id)))
-    if unanswered:
-        raise _bad_input(f"No tool output found for function call {next(iter(unanswered))}.")
 
 
 def _bad_input(message: str) -> Rejection:

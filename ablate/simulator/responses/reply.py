@@ -42,7 +42,7 @@ def response(body: schema.Body, outcome: Outcome) -> Json:
         "status": "incomplete" if cut_off else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if cut_off else None,
         "output": _output(outcome),
-        "usage": _usage(outcome.usage, body.prompt_cache_options.ttl) if outcome.usage else None,
+        "usage": _usage(outcome.usage, body.prompt_cache_options.ttl),
     }
     if outcome.echo:
         reply["reasoning"]["context"] = outcome.echo

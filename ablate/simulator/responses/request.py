@@ -10,22 +10,23 @@ from ablate.simulator.prompt import Entry, ToolOffer
 from ablate.simulator.responses import schema, stream
 from ablate.simulator.responses.items import read_items
 from ablate.simulator.responses.reply import error_reply, failed_response, response
-from ablate.simulator.wire import Reply
+from ablate.simulator.view import bind_allowing_deletions
+from ablate.simulator.wire import Incoming, Reply, named_event
 
 _CACHE_SECONDS = {"30m": 30 * 60, "12h": 12 * 3600}
 
 
 class ResponsesRequest:
-    def __init__(self, raw: bytes, seed: int, encoding: str) -> None:
-        try:
-            self._body = msgspec.json.decode(raw, type=schema.Body)
-            _check_settings(self._body)
-            self.call = _call(self._body, seed, encoding)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise Rejection("invalid", f"Invalid request body: {error}.") from error
+    def __init__(self, incoming: Incoming) -> None:
+        self._body = msgspec.json.decode(incoming.body, type=schema.Body)
+        self._behaviour = incoming.behaviour
+        _check_settings(self._body)
+        self.call = _call(self._body, incoming.seed, incoming.behaviour.encoding)
 
     def reply(self, outcome: Outcome) -> Reply:
         body = response(self._body, outcome)
+        if self._behaviour.null_usage:
+            body["usage"] = None
         return Reply(200, body, stream.events(body) if self._body.stream else None)
 
     def reject(self, rejection: Rejection, strikes: Strikes) -> Reply:
@@ -41,6 +42,9 @@ class ResponsesRequest:
         if self._body.stream and "overflow_flat_event" in strikes:
             return Reply(200, plain.body, stream.error_events(failed, error))
         return plain
+
+    def error_event(self, rejection: Rejection) -> bytes:
+        return named_event({"type": "error", **error_reply(rejection).body})
 
 
 def _check_settings(body: schema.Body) -> None:
@@ -63,14 +67,19 @@ def _check_settings(body: schema.Body) -> None:
 def _call(body: schema.Body, seed: int, encoding: str) -> Call:
     reasoning = body.reasoning or schema.Reasoning()
     choice, cache = body.tool_choice, body.prompt_cache_options
-    bound_settings = (body.tools, body.text.format, reasoning.effort)
+    settings = zlib.crc32(
+        msgspec.json.encode((body.tools, body.text.format, reasoning.effort), order="sorted")
+    )
+    items = (
+        [make_item(Entry("user", body.input), encoding)]
+        if isinstance(body.input, str)
+        else read_items(body.input, encoding)
+    )
     return Call(
         model=body.model,
-        items=(
-            [make_item(Entry("user", body.input), encoding)]
-            if isinstance(body.input, str)
-            else read_items(body.input, encoding)
-        ),
+        items=items,
+        binding=bind_allowing_deletions(items, settings),
+        streamed=bool(body.stream),
         seed=seed,
         instructions=make_item(Entry("system", body.instructions), encoding) if body.instructions else None,
         tools=tuple(ToolOffer(t.name, t.description or "", t.parameters or {}) for t in body.tools),
@@ -79,7 +88,7 @@ def _call(body: schema.Body, seed: int, encoding: str) -> Call:
         parallel_calls=body.parallel_tool_calls is not False,
         reasons=reasoning.effort != "none",
         context=None if reasoning.context == "auto" else reasoning.context,
-        settings=zlib.crc32(msgspec.json.encode(bound_settings, order="sorted")),
+        settings=settings,
         end_user=body.safety_identifier,
         max_output_tokens=body.max_output_tokens,
         compact_threshold=body.context_management[0].compact_threshold if body.context_management else None,

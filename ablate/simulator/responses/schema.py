@@ -4,11 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct, field
 
+from ablate.simulator.wire import Strict
+
 Status = Literal["in_progress", "completed", "incomplete"]
-
-
-class Strict(Struct, forbid_unknown_fields=True):
-    pass
 
 
 class InputText(Strict, tag_field="type", tag="input_text"):

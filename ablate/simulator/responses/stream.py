@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-import msgspec
-
-from ablate.simulator.wire import Json
+from ablate.simulator.wire import Json, named_event, pieces
 
 Event = tuple[str, Json]
 
@@ -22,8 +20,7 @@ def error_events(response: Json, fields: Json) -> list[bytes]:
 
 def _encode(sequence: Iterable[Event]) -> list[bytes]:
     return [
-        b"event: %b\ndata: %b\n\n"
-        % (kind.encode(), msgspec.json.encode(fields | {"type": kind, "sequence_number": number}))
+        named_event(fields | {"type": kind, "sequence_number": number})
         for number, (kind, fields) in enumerate(sequence)
     ]
 
@@ -64,8 +61,6 @@ def _part_events(place: Json, part: Json) -> Iterator[Event]:
 
 
 def _deltas(stem: str, place: Json, key: str, text: str) -> Iterator[Event]:
-    # Two pieces are enough to make a client join them, and each event costs it time.
-    middle = len(text) // 2
-    for piece in filter(None, (text[:middle], text[middle:])):
+    for piece in pieces(text):
         yield f"{stem}.delta", place | {"delta": piece}
     yield f"{stem}.done", place | {key: text}
