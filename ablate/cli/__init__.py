@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ablate.cli import card, lineage, report, run, serve, ui
+from ablate.cli import card, compare, export, lineage, report, run, score, serve, ui
 from ablate.errors import UsageError
 
 app = typer.Typer(
@@ -15,7 +15,17 @@ app = typer.Typer(
     # Tracebacks with local variables could show keys and reasoning.
     pretty_exceptions_enable=False,
 )
-for command in (run.run, report.report, card.card, lineage.lineage, ui.ui, serve.serve):
+for command in (
+    run.run,
+    report.report,
+    card.card,
+    score.score,
+    compare.compare,
+    export.export,
+    lineage.lineage,
+    ui.ui,
+    serve.serve,
+):
     app.command()(command)
 
 

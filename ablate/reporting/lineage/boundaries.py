@@ -1,9 +1,7 @@
 """The table that says when each level was cleared."""
 
-import csv
 import re
 import warnings
-from collections.abc import Iterator
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -13,10 +11,12 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 
 from ablate.errors import UsageError, one_line
+from ablate.tabular.reader import read_table
 
-MAX_TABLE_BYTES = 1_000_000
-_LEVEL_COLUMN = re.compile(r"(level|lvl)s?(number|no|cleared|completed)?")
-_TIME_COLUMN = re.compile(r"(time)?(cleared|completed)(at|time)?|(date)?time(stamp)?")
+_COLUMNS = {
+    "level": "(level|lvl)s?(number|no|cleared|completed)?",
+    "cleared_at": "(time)?(cleared|completed)(at|time)?|(date)?time(stamp)?",
+}
 _LEVEL = re.compile(r"(?:level|lvl|l)? ?(\d{1,4})(?:[.,]0+)?", re.IGNORECASE)
 _EPOCH = re.compile(r"(\d{10})(?:[.,]?(\d{3})|[.,](\d+))?")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-]\d\d")
@@ -38,7 +38,8 @@ def read_boundaries(path: Path, timezone: str | None) -> tuple[list[Cleared], in
     except (KeyError, ValueError, OSError):
         raise UsageError(f"Unknown time zone {timezone!r}. Use a name such as UTC or Europe/Paris.") from None
     rows: dict[int, Cleared | None] = {}
-    for line, level, time in _rows(path):
+    table = read_table(path, _COLUMNS)
+    for row, (level, time) in enumerate(zip(*table.columns.values(), strict=True)):
         try:
             if not (number := _LEVEL.fullmatch(level)):
                 raise ValueError(f"{level[:40]!r} is not a level. Write its number")
@@ -46,7 +47,7 @@ def read_boundaries(path: Path, timezone: str | None) -> tuple[list[Cleared], in
             if rows.setdefault(int(number[1]), cleared) != cleared:
                 raise ValueError(f"level {number[1]} has two times. Give one game's levels only")
         except ValueError as error:
-            raise UsageError(f"{path}, line {line}: {one_line(error)}.") from None
+            raise table.error(row, f"{one_line(error)}.") from None
     if not rows or sorted(rows) != list(range(1, len(rows) + 1)):
         raise UsageError(f"{path} must list every level from 1 on, but has {sorted(rows)[:20] or 'none'}.")
     times = [rows[level] for level in sorted(rows)]
@@ -54,40 +55,6 @@ def read_boundaries(path: Path, timezone: str | None) -> tuple[list[Cleared], in
         if not earlier or (later and later.time < earlier.time):
             raise UsageError(f"{path}: give level {level_number} a time before level {level_number + 1}'s.")
     return [time for time in times if time], len(times)
-
-
-def _rows(path: Path) -> Iterator[tuple[int, str, str]]:
-    """The line number, level and time of each row under the header."""
-    if not path.is_file() or path.stat().st_size > MAX_TABLE_BYTES:
-        raise UsageError(f"{path} is not a table of levels: name a CSV file of at most 1 MB.")
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    try:
-        start, delimiter, header = _header(lines, path)
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-        level, time = _columns(header, _LEVEL_COLUMN)[0], _columns(header, _TIME_COLUMN)[0]
-        for row in reader:
-            cells = [" ".join(cell.split()) for cell in row]
-            if row == header or not "".join(cells).strip("-: ") or cells[0].startswith(("# ", "```")):
-                continue
-            if any(cells[len(header) :]):
-                raise UsageError(f"{path}, line {start + reader.line_num} has too many cells. Quote them.")
-            cells += [""] * len(header)
-            yield start + reader.line_num, cells[level], cells[time]
-    except csv.Error as error:
-        raise UsageError(f"{path} cannot be read ({error}). Save it as CSV in UTF-8.") from None
-
-
-def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:50], 1):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            if len(_columns(cells, _LEVEL_COLUMN)) == len(_columns(cells, _TIME_COLUMN)) == 1:
-                return number, delimiter, cells
-    raise UsageError(f"{path} needs one `level` and one `cleared_at` column, saved as CSV in UTF-8.")
-
-
-def _columns(header: list[str], name: re.Pattern[str]) -> list[int]:
-    return [index for index, cell in enumerate(header) if name.fullmatch(re.sub("[^a-z]", "", cell.lower()))]
 
 
 def _time(text: str, zone: ZoneInfo | None) -> Cleared:

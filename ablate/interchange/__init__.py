@@ -1,0 +1,1 @@
+"""ARC's own formats: scorecards and recordings."""

@@ -1,0 +1,56 @@
+"""A column of text as numbers, with either decimal mark."""
+
+import re
+from math import inf, nan
+
+from ablate.tabular.reader import Table
+
+_MISSING = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}
+_DRESSING = re.compile(r"^[$€£] ?|(?<=^[-+])[$€£]| ?[%$€£]$")
+_NOTATIONS = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+)(?:[{mark}]\d*)?(?:e[-+]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def read_numbers(table: Table, column: str, limits: tuple[float, float] = (-inf, inf)) -> list[float]:
+    """NaN where a cell is empty. `45.6%` is 45.6. The rest of the column settles what 1,234 means."""
+    cells = table.columns[column]
+    meanings: dict[str, dict[str, float]] = {}
+    for cell in dict.fromkeys(cells):
+        found = _meanings(cell)
+        meanings[cell] = {mark: n for mark, n in found.items() if not (n < limits[0] or n > limits[1])}
+        if not meanings[cell]:
+            wanted = f"between {limits[0]:g} and {limits[1]:g}" if found else "a number"
+            problem = f"{column} is {cell[:40]!r}, which is not {wanted}. Correct it, or leave it empty."
+            raise table.error(cells.index(cell), problem)
+    marks = {mark for found in meanings.values() if len(found) == 1 for mark in found}
+    numbers = {}
+    for cell, found in meanings.items():
+        if len(found) == 1 or found["."] is found[","] or found["."] == found[","]:
+            numbers[cell] = next(iter(found.values()))
+        elif len(marks) == 1:
+            numbers[cell] = found[min(marks)]
+        elif table.dot_is_decimal and "." in cell and not marks:
+            numbers[cell] = found["."]
+        else:
+            problem = f"{cell!r} could be {found['.']:g} or {found[',']:g}. Save {column} without separators"
+            raise table.error(
+                cells.index(cell), f"{problem} of thousands, or with another count of decimals."
+            )
+    return [numbers[cell] for cell in cells]
+
+
+def _meanings(cell: str) -> dict[str, float]:
+    """The value under each decimal mark that can explain the text."""
+    text = cell.lower()
+    if text in _MISSING:
+        return {".": nan, ",": nan}
+    text = _DRESSING.sub("", text.replace("\u2212", "-"))
+    return {
+        mark: float(re.sub(rf"[^-+\de{mark}]", "", text).replace(",", "."))
+        for mark, notation in _NOTATIONS.items()
+        if len(text) < 100 and notation.fullmatch(text)
+    }
