@@ -42,7 +42,7 @@ def render(steps: Sequence[Step], presentation: Presentation, previous: Step | N
     style = presentation.frames
     before = decode_view(previous.view).frames[-1] if previous and style == "diff" else None
     # One action, with the RESET that it may force, shows its animation. A plan shows its last boards.
-    is_plan = len(steps) > 1 + steps[-1].forced
+    is_plan = len(steps) > (2 if steps[-1].forced else 1)
     blocks = []
     for age, step in zip(range(len(steps), 0, -1), steps, strict=True):
         frames = [] if is_plan and age > presentation.max_frames else decode_view(step.view).frames

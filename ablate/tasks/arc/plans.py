@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise, repeat
 
 from ablate.tasks.arc.actions import CLICK, RESET, action_name, menu
-from ablate.tasks.arc.parsing import Mention, final_choice
+from ablate.tasks.arc.parsing import final_choice
 from ablate.tasks.arc.points import read_point
 from ablate.tasks.arc.reply_text import UNKNOWN, plain_text
 from ablate.tasks.protocol import NoActionError
@@ -22,6 +22,9 @@ _JOIN = re.compile(rf"(?:[ ,;|>→+-]|and|then|finally|followed by|action:|{_MAR
 _DOUBT = re.compile(r"\W*+(?:or|maybe|perhaps)\W*+|/ ?|[a-z]{1,20}, ", re.IGNORECASE)
 _COUNT = re.compile(r"[x\u00d7] ?(\d{1,9})|(\d{1,9}) ?(?:times|x\b)|twice", re.IGNORECASE)
 _CLICK_COUNT = re.compile(r"[x\u00d7](\d{1,9})\)?$|(\d{1,9}) times|twice", re.IGNORECASE)
+_COUNT_FIRST = re.compile(r"(?<![^\n ,])(?<!\d )(\d{1,9}) ?[x\u00d7] (action ?[1-57])\b", re.IGNORECASE)
+_STARRED_COUNT = re.compile(r"(?<=\d) ?\* ?(?=\d)")
+_STARRED_BULLET = re.compile(r"(?m)^ {0,8}\* ")
 _NUMBERED = re.compile(r"(?:step )?(\d{1,9})[.):] ", re.IGNORECASE)
 _BULLETED = re.compile(r"[-•+] (?:action: )?(?=action|reset)", re.IGNORECASE)
 _OPENING = re.compile(r"[\W]*+(?:action: )?", re.IGNORECASE)
@@ -33,9 +36,10 @@ Run = list[re.Match[str]]
 def read_plan(reply: str, offered: Sequence[str], limit: int) -> list[str]:
     """At most `limit` canonical actions, of which the first is on offer. Raises NoActionError."""
     try:
-        text = plain_text(reply, as_plan=True)
-        choice, _ = final_choice(text)
-        items = _closing_list(text, choice)
+        # An asterisk would be taken for emphasis, and removed.
+        reply = _STARRED_COUNT.sub(" x", _STARRED_BULLET.sub("- ", reply))
+        text = _COUNT_FIRST.sub(r"\2 x\1", plain_text(reply, as_plan=True))
+        items = _closing_list(text.split("\n"))
         plan = list(islice((action for item in items for action in _actions(item)), limit))
         if not plan:
             raise NoActionError("Your reply chose no action.")
@@ -48,14 +52,26 @@ def read_plan(reply: str, offered: Sequence[str], limit: int) -> list[str]:
     return plan
 
 
-def _closing_list(text: str, choice: Mention) -> Run:
-    lines = text.split("\n")
+def _chosen_run(lines: list[str]) -> tuple[int, Run]:
+    """The run that a reply settles on, and its line. Each is judged as its first action alone would be."""
+    text = "\n".join(map(_first_actions, lines))
+    choice, _ = final_choice(text)
     at = text.count("\n", 0, choice.start)
-    column = choice.start - text.rfind("\n", 0, choice.start) - 1
+    earlier = len(_ITEM.findall(text[: choice.start].rpartition("\n")[2]))
     runs = list(_runs(lines[at]))
     if any(_DOUBT.fullmatch(lines[at], one[-1].end(), other[0].start()) for one, other in pairwise(runs)):
         raise NoActionError("Your plan is not one plain list of actions.")
-    run = next((run for run in runs if run[-1].end() > column), [])
+    return at, runs[earlier] if earlier < len(runs) else []
+
+
+def _first_actions(line: str) -> str:
+    for run in reversed(list(_runs(line))):
+        line = line[: run[0].end()] + line[run[-1].end() :]
+    return line
+
+
+def _closing_list(lines: list[str]) -> Run:
+    at, run = _chosen_run(lines)
     kind = _kind(lines[at])
     if not run or not kind:
         return run
