@@ -7,6 +7,8 @@ from contextlib import suppress
 import msgspec
 from aiohttp import web
 
+from ablate.simulator.chat.errors import error_reply as chat_error
+from ablate.simulator.chat.request import ChatRequest
 from ablate.simulator.exchange import Exchange, Rejection
 from ablate.simulator.faults import Strikes
 from ablate.simulator.messages.reply import error_reply as messages_error
@@ -21,6 +23,7 @@ BODY_LIMIT_BYTES = 32 * 2**20
 _RESPONSES = Wire(ResponsesRequest, lambda rejection, _: responses_error(rejection))
 _WIRES = {
     "/v1/responses": _RESPONSES,
+    "/v1/chat/completions": Wire(ChatRequest, chat_error),
     "/v1/messages": Wire(MessagesRequest, lambda rejection, _: messages_error(rejection), "x-api-key", ""),
 }
 

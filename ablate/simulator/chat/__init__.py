@@ -1,0 +1,1 @@
+"""The Chat Completions protocol, in the dialects of the servers that speak it."""
