@@ -24,7 +24,7 @@ _RESPONSES = Wire(ResponsesRequest, lambda rejection, _: responses_error(rejecti
 _WIRES = {
     "/v1/responses": _RESPONSES,
     "/v1/chat/completions": Wire(ChatRequest, chat_error),
-    "/v1/messages": Wire(MessagesRequest, lambda rejection, _: messages_error(rejection), "x-api-key", ""),
+    "/v1/messages": Wire(MessagesRequest, lambda rejection, _: messages_error(rejection), "x-api-key"),
 }
 
 
@@ -73,7 +73,8 @@ class App:
             with suppress(ValueError, msgspec.DecodeError, RecursionError):
                 exchange.body = msgspec.json.decode(raw, type=dict[str, object])
         key, wire = self._provider.behaviour.api_key, _WIRES[path]
-        if key is not None and exchange.headers.get(wire.key_header) != wire.key_prefix + key:
+        in_own_header = wire.key_header and exchange.headers.get(wire.key_header) == key
+        if key is not None and not in_own_header and exchange.headers.get("authorization") != f"Bearer {key}":
             raise Rejection("bad_key", "Incorrect API key provided.")
         return raw
 

@@ -47,8 +47,8 @@ class Wire(NamedTuple):
     read: Callable[[Incoming], WireRequest]
     """Raises `Rejection`, or what msgspec raises for a body that does not fit."""
     error: Callable[[Rejection, Behaviour], Reply]
-    key_header: str = "authorization"
-    key_prefix: str = "Bearer "
+    key_header: str | None = None
+    """A header that may hold the key, in place of a bearer token."""
 
 
 def named_event(fields: Json) -> bytes:

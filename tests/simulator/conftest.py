@@ -1,3 +1,4 @@
+import anthropic
 import openai
 import pytest
 
@@ -74,3 +75,11 @@ def either_chat(request, chat):
 def seen(simulator):
     """The texts of one kind of entry in the latest prompt."""
     return lambda kind: [entry.text for entry in simulator.requests[-1].prompt.entries if entry.kind == kind]
+
+
+@pytest.fixture(scope="module")
+def claude(served):
+    with anthropic.Anthropic(
+        base_url=served[0].url, api_key="key", max_retries=0, _strict_response_validation=True
+    ) as client:
+        yield client
