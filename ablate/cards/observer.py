@@ -62,8 +62,10 @@ class Observer:
         evidence.largest_context = max(evidence.largest_context, receipt.context_tokens or tokens_of(request))
         evidence.replies_cut_off += receipt.stop == "cut_off"
         evidence.visible_reply_tokens += tokens_of(exchange.received, "assistant", "tool_call")
-        open_turn = len(kinds) - kinds[::-1].index("user") - 1 if "user" in kinds else 0
-        self._reasoning.see(request, open_turn, receipt, exchange.received)
+        # A server ignores what comes before a compaction, so no reasoning there can be said to be lost.
+        seen = request[max(0, _last_index(kinds, "compaction")) :]
+        open_turn = max(0, _last_index(kinds, "user") - (len(request) - len(seen)))
+        self._reasoning.see(seen, open_turn, receipt, exchange.received)
         evidence.compactions_received += count_of(exchange.received, "compaction")
         if len(request) - len(added) < len(self._line.base):
             self._note_removals(exchange, receipt, request, added)
@@ -134,6 +136,10 @@ class Observer:
         if count_of(request, "reasoning") < count_of(before, "reasoning"):
             return "sent it again without reasoning"
         return "went on"
+
+
+def _last_index(kinds: Sequence[str], kind: str) -> int:
+    return len(kinds) - 1 - kinds[::-1].index(kind) if kind in kinds else -1
 
 
 def _problem(exchange: Exchange) -> str | None:

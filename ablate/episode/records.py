@@ -63,6 +63,7 @@ class Start(msgspec.Struct, frozen=True, tag="start"):
     seed: int
     started: float
     """Seconds since the epoch."""
+    keeps_workspace: bool = False
 
 
 class Sending(msgspec.Struct, frozen=True, tag="sending"):

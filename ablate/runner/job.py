@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from ablate.conditions.memory.protocol import Memory
 from ablate.config.specs import Settings
 from ablate.episode import disk
 from ablate.episode.caller import Caller, Connection
@@ -42,10 +43,13 @@ class Job:
 
 
 async def play(job: Job, connection: Connection, on_action: Callable[[], None]) -> Ending:
-    start = Start(JOURNAL_VERSION, job.settings.treatment, job.game, job.seed, time.time())
+    memory: Memory = job.settings.memory.build()
+    start = Start(
+        JOURNAL_VERSION, job.settings.treatment, job.game, job.seed, time.time(), memory.claim.keeps_workspace
+    )
     try:
         journal = Journal(job.journal, start, durable=job.settings.model.host != "loopback")
-        ending, detail = await _play(job, connection, journal, on_action)
+        ending, detail = await _play(job, memory, connection, journal, on_action)
         journal.end(ending, detail)
     except UsageError as error:
         note_unreadable(job.journal, error)
@@ -60,11 +64,11 @@ async def play(job: Job, connection: Connection, on_action: Callable[[], None]) 
 
 
 async def _play(
-    job: Job, connection: Connection, journal: Journal, on_action: Callable[[], None]
+    job: Job, memory: Memory, connection: Connection, journal: Journal, on_action: Callable[[], None]
 ) -> tuple[Ending, str]:
     try:
         with _workspace(job) as workspace:
-            return await _episode(job, connection, journal, workspace, on_action).play()
+            return await _episode(job, memory, connection, journal, workspace, on_action).play()
     except EpisodeStoppedError as stop:
         return stop.ending, stop.detail
     except (TaskError, SandboxError) as error:
@@ -91,6 +95,7 @@ def _workspace(job: Job) -> AbstractContextManager[Workspace | None]:
 
 def _episode(
     job: Job,
+    memory: Memory,
     connection: Connection,
     journal: Journal,
     workspace: Workspace | None,
@@ -100,7 +105,7 @@ def _episode(
     task = job.suite.open(job.game, job.seed, settings.presentation)
     if workspace and settings.interface == "files":
         task = ThroughFiles(task, workspace)
-    reasoning, history, memory = settings.reasoning.build(), settings.history.build(), settings.memory.build()
+    reasoning, history = settings.reasoning.build(), settings.history.build()
     toolbox = Toolbox(memory, workspace, task.log_format if settings.tools == "shell_log" else None, journal)
     parts = [settings.prompt.instructions or task.instructions, toolbox.instructions, memory.instructions]
     caller = Caller(connection, journal)

@@ -6,8 +6,8 @@ import sys
 from collections import defaultdict
 from itertools import cycle
 
+from ablate.cards.traffic import Usage
 from ablate.config.grid import load_design
-from ablate.reporting.results import Results
 from ablate.runner.prepare import check_access, prepare
 from ablate.runner.run import run_session
 from ablate.runner.session import open_session
@@ -15,11 +15,12 @@ from ablate.simulator.prompt import Answer
 from tests.support.games import write_game
 
 ONE_CELL = ("reasoning=retain", "history=compact", "seeds=1")
+MODELS = ("sim", "sim_anthropic", "sim_chat")
 SUMMARY = "What I know so far."
 
 
-def play(folder, simulator, *overrides):
-    """Everything that `ablate run` does before it writes tables and MLflow."""
+def play_only(folder, simulator, *overrides):
+    """Everything that `ablate run` does before it reads the journals back. Returns the experiment's folder."""
     server = [f"model.base_url={simulator.url}"] if simulator else []
     design = load_design(
         [f"results_dir={folder / 'results'}", "preflight=false", *server, *overrides], folder
@@ -27,7 +28,14 @@ def play(folder, simulator, *overrides):
     check_access(design)
     with open_session(prepare(design)) as session:
         asyncio.run(run_session(session))
-    return Results(design.folder)
+    return design.folder
+
+
+def play(folder, simulator, *overrides):
+    # Imported here, so that a process which only plays starts quickly.
+    from ablate.reporting.results import Results
+
+    return Results(play_only(folder, simulator, *overrides))
 
 
 def tiny(folder, baselines=(200, 200, 200)):
@@ -52,15 +60,15 @@ def saying(*replies, reasoning="Thinking it over. " * 10):
     return player
 
 
-def using(calls, reply="ACTION2"):
+def using(calls, reply="ACTION2", thought="A tool would help. " * 10):
     """A player that makes `calls()` at the start of each turn, and then replies."""
 
     def player(prompt):
         if wants_summary(prompt):
             return Answer(SUMMARY, "Looking back.")
         if prompt.entries[-1].kind == "tool_result":
-            return Answer(reply, "That will do. " * 10)
-        return Answer("", "A tool would help. " * 10, tuple(calls()))
+            return Answer(reply, thought)
+        return Answer("", thought, tuple(calls()))
 
     return player
 
@@ -76,6 +84,22 @@ def only(results):
     """The summary and the card of an experiment's one episode."""
     (played,), (card,) = results.played, results.cards.values()
     return played.summary, card
+
+
+def assert_billed(results, simulator):
+    """Our tokens equal the bill if all usage arrived, and otherwise lie on either side of it."""
+    summaries = [*(played.summary for played in results.played), *results.preflight]
+    usage, bill = sum((summary.usage for summary in summaries), Usage()), simulator.bill
+    assert usage.reasoning_tokens <= usage.output_tokens
+    if any(summary.unmetered_calls for summary in summaries):
+        assert usage.total <= bill.input_tokens + bill.output_tokens <= results.charged.tokens
+    else:
+        for count in ("input_tokens", "cached_tokens", "output_tokens"):
+            assert getattr(usage, count) == getattr(bill, count)
+
+
+def stored_bytes(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def ablate(*arguments, cwd, **options):

@@ -17,8 +17,6 @@ WIPED = (
     "The workspace was emptied after every turn, so no script could be referenced from a later level. "
     "Copies and new versions were typed again from context."
 )
-# A journal merges a wipe with the next write, which would then pass for an edit.
-_WIPING_MEMORIES = ("ablate.conditions.memory.none.", "ablate.conditions.memory.prose.")
 
 
 class _Shell(msgspec.Struct):
@@ -53,8 +51,9 @@ def _trace_journal(journal: Path, folder: Path) -> tuple[Lineage, bool]:
         match record:
             case Start(game=Game(baselines=baselines)):
                 last_level = len(baselines)
-                wiped = str(record.settings.get("memory._target_")).startswith(_WIPING_MEMORIES)
+                wiped = not record.keeps_workspace
             case Step():
+                # A journal merges a wipe with the next write, which would then pass for an edit.
                 history += [Write(level, path, None, snapshot=True) for path in held if wiped]
                 held.clear()
                 level = min(record.levels + 1, last_level)

@@ -1,0 +1,99 @@
+import asyncio
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ablate.config.specs import Limits
+from ablate.episode.records import Cost, EpisodeStoppedError
+from ablate.runner.ledger import Ledger
+from ablate.simulator.behaviour import Behaviour, Fault
+from ablate.simulator.server import Simulator
+from tests.support.runs import play, saying, tiny
+
+
+def dollars(bill):
+    """At the simulator's rates."""
+    plain = bill.input_tokens - bill.cached_tokens - bill.cache_write_tokens
+    return (
+        5 * plain + 0.5 * bill.cached_tokens + 6.25 * bill.cache_write_tokens + 30 * bill.output_tokens
+    ) / 1e6
+
+
+@given(
+    st.lists(st.lists(st.tuples(st.integers(1, 50), st.floats(0, 1)), max_size=6), max_size=8),
+    st.integers(1, 400),
+)
+def test_no_order_of_calls_passes_the_cap(episodes, cap):
+    async def main():
+        ledger = Ledger(Limits(usd=None, tokens=cap, retry_seconds=0), Cost())
+
+        async def episode(calls):
+            for worst, share in calls:
+                await ledger.reserve(Cost(worst))
+                await asyncio.sleep(0)
+                await ledger.settle(Cost(worst), Cost(worst) * share)
+
+        outcomes = await asyncio.gather(*map(episode, episodes), return_exceptions=True)
+        assert all(outcome is None or isinstance(outcome, EpisodeStoppedError) for outcome in outcomes)
+        return ledger
+
+    ledger = asyncio.run(main())
+    assert ledger.spent.tokens <= cap
+    assert not ledger.stopped or ledger.spent.tokens > cap - 50
+
+
+def test_with_64_episodes_in_flight_the_cap_holds_across_restarts_and_raising_it_continues(tmp_path):
+    windows = ",".join(str(30_000 + offset) for offset in range(32))
+    grid = (
+        *tiny(tmp_path),
+        "reasoning=discard,retain",
+        f"window={windows}",
+        "concurrency=64",
+        "limits.actions=8",
+    )
+    overrides = (*grid, "model.max_output_tokens=1000", "model.stream=true")
+    behaviour = Behaviour(latency=0.05, faults=[Fault(kind="cut_stream", requests=[70, 130])])
+    with Simulator(behaviour, saying("ACTION2", reasoning="x" * 900)) as simulator:
+        for cap in (10, 10, 15):
+            results = play(tmp_path, simulator, *overrides, f"limits.usd={cap}")
+            assert 0.9 * cap < dollars(simulator.bill) <= results.charged.usd <= cap
+            assert {played.summary.ending for played in results.unscored} == {"spend_cap"}
+            assert (results.episodes.calls > 0).all()
+        assert not play(tmp_path, simulator, *overrides, "limits.usd=100").unscored
+
+
+@pytest.mark.parametrize("limit", ["limits.usd=9", "limits.tokens=3000000"])
+def test_no_block_is_opened_that_the_cap_would_cut_short(tmp_path, limit):
+    overrides = (
+        *tiny(tmp_path),
+        "history=truncate,compact",
+        "seeds=8",
+        "limits.actions=25",
+        "model.max_output_tokens=1000",
+    )
+    with Simulator(player=saying("ACTION2")) as simulator:
+        results = play(tmp_path, simulator, *overrides, limit)
+    table = results.episodes
+    assert set(table.ending) == {"action_budget", "spend_cap"}
+    assert (table[table.ending == "spend_cap"].calls == 0).all()
+    assert results.analysis.counted == (table.ending == "action_budget").sum() >= 4
+    assert "would not cover another block" in results.unscored[0].summary.detail
+
+
+def test_calls_whose_price_was_unknown_count_against_a_dollar_cap_set_later(tmp_path):
+    overrides = (
+        *tiny(tmp_path),
+        "model=openai",
+        "model.name=unlisted",
+        "model.encoding=bytes",
+        "model.max_output_tokens=200",
+    )
+    with Simulator(player=saying("ACTION2")) as simulator:
+        first = play(tmp_path, simulator, *overrides, "limits.tokens=40000")
+        assert first.episodes.usd.isna().all()
+        assert first.cards["all"].provenance["prices"] == "unknown"
+        play(
+            tmp_path, simulator, *overrides, "model.price.input=5", "model.price.output=30", "limits.usd=0.5"
+        )
+    assert 0.3 < (5 * simulator.bill.input_tokens + 30 * simulator.bill.output_tokens) / 1e6 <= 0.5
