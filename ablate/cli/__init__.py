@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ablate.cli import card, compare, export, lineage, report, run, score, serve, ui
+from ablate.cli import card, compare, export, lineage, plan, report, run, score, serve, ui
 from ablate.errors import UsageError
 
 app = typer.Typer(

@@ -1,0 +1,1 @@
+"""What an experiment will cost and what it can detect, before any spend. See docs/planning.md."""

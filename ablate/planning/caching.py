@@ -1,0 +1,90 @@
+"""What a provider bills for a request: each protocol's prompt cache, and the price at that size."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from ablate.cards.traffic import Usage
+from ablate.config.model import ModelSpec
+from ablate.episode.transcript import Message
+from ablate.models import prices
+
+_SHORTEST_PREFIX = 1024
+_LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43_200}
+# Every listed price tier starts at a multiple of this.
+_TIER_STEP = 8000
+
+
+@dataclass(frozen=True)
+class CacheRules:
+    seconds: float
+    """How long a prefix lasts. 0 when nothing is cached."""
+    keeps_system: bool = False
+    """Whether the system prompt is a prefix of its own, which outlives a cut."""
+    automatic: bool = False
+    """Whether any shared prefix is read, and nothing is billed as written."""
+
+
+def cache_rules(model: ModelSpec) -> CacheRules:
+    if model.protocol == "anthropic":
+        control = model.request.get("cache_control")
+        return CacheRules(_LIFETIMES.get(control.get("ttl"), 300) if control else 0)
+    if model.protocol == "responses":
+        options = model.request.get("prompt_cache_options") or {}
+        seconds = 0 if options.get("mode") == "explicit" else _LIFETIMES.get(options.get("ttl", ""), 1800)
+        return CacheRules(seconds, keeps_system=True)
+    return CacheRules(300, automatic=True)
+
+
+class Cache:
+    """One episode's. A request is written whole, and read back only where a later one starts with it."""
+
+    def __init__(self, model: ModelSpec, seconds_between_calls: float) -> None:
+        self._rules = cache_rules(model)
+        self._lasts = seconds_between_calls < self._rules.seconds
+        self._counts_reasoning = model.counts_replayed_reasoning
+        self._last: Sequence[Message] = []
+        self._written: list[tuple[int, int]] = []
+        """The messages and the tokens in each prefix of the last request that has been written."""
+
+    def use(self, messages: Sequence[Message], main_line: bool) -> tuple[int, int, int]:
+        """The input tokens, and those of them that are read and written."""
+        shared = self._shared(messages)
+        written = [prefix for prefix in self._written if prefix[0] <= shared]
+        known, read = written[-1] if written else (0, 0)
+        size = read + self._tokens(messages[known:])
+        if self._rules.automatic:
+            read += self._tokens(messages[known:shared])
+        if main_line:
+            system = [(1, messages[0].tokens)] if self._rules.keeps_system and not written else []
+            self._last, self._written = messages, [*written, *system, (len(messages), size)]
+        if not self._rules.seconds or size < _SHORTEST_PREFIX:
+            return size, 0, 0
+        read = read if self._lasts and read >= _SHORTEST_PREFIX else 0
+        return size, read, 0 if self._rules.automatic else size - read
+
+    def _shared(self, messages: Sequence[Message]) -> int:
+        if messages[: len(self._last)] == self._last:
+            return len(self._last)
+        return len(list(takewhile(lambda pair: pair[0] is pair[1], zip(messages, self._last, strict=False))))
+
+    def _tokens(self, messages: Sequence[Message]) -> int:
+        return sum(m.tokens + m.reasoning_tokens * self._counts_reasoning for m in messages)
+
+
+class Tariff:
+    """`prices.cost`, asked once for each band of sizes and not for each call. An unknown price is NaN."""
+
+    def __init__(self, model: ModelSpec) -> None:
+        self._model = model
+        self._rates: dict[int, tuple[float, ...]] = {}
+
+    def usd(self, size: int, read: int, written: int, output: float) -> float:
+        band = math.ceil(max(1, size) / _TIER_STEP) * _TIER_STEP
+        if band not in self._rates:
+            usages = (Usage(band), Usage(band, band), Usage(band, 0, band), Usage(band, 0, 0, band))
+            costs = (prices.cost(self._model, usage).usd for usage in usages)
+            self._rates[band] = tuple(math.nan if usd is None else usd / band for usd in costs)
+        plain, cached, writing, both = self._rates[band]
+        return (size - read - written) * plain + read * cached + written * writing + output * (both - plain)

@@ -1,0 +1,111 @@
+"""Samples of what each game shows: a pilot's own steps where it has them, or a short random play."""
+
+import asyncio
+import math
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import fmean
+from typing import Any, NamedTuple, cast
+
+from ablate.config.specs import Settings
+from ablate.errors import UsageError
+from ablate.models.tokens import counter
+from ablate.tasks.arc.actions import CLICK, action_name
+from ablate.tasks.arc.frames import SIDE
+from ablate.tasks.protocol import Game, Presentation, Step, Suite, Task, TaskError
+from ablate.tasks.through_files import ThroughFiles
+
+RANDOM_ACTIONS = 24
+SAMPLE_SIZE = 32
+# Games whose mean observations are within this factor are rehearsed together.
+_ALIKE = 1.3
+
+
+class Observation(NamedTuple):
+    tokens: int
+    text: str
+    alone: str
+    """As it is shown after a cut."""
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Games with observations of about one size."""
+
+    games: tuple[Game, ...]
+    instructions: str
+    observations: tuple[Observation, ...]
+
+
+class Sampler:
+    def __init__(
+        self, suite: Suite, games: Sequence[Game], played: Mapping[tuple[str, int], Sequence[Step]]
+    ) -> None:
+        """`played` holds a pilot's steps, by the game's version and `max_frames`."""
+        self._suite = suite
+        self._games = games
+        self._steps = dict(played)
+        self._cached_groups = cache(self._groups)
+
+    def groups(self, settings: Settings, plan_length: float) -> list[Group]:
+        in_files = settings.interface == "files"
+        return self._cached_groups(
+            settings.presentation, in_files, settings.model.encoding, round(plan_length)
+        )
+
+    def _groups(self, presentation: Presentation, in_files: bool, encoding: str, length: int) -> list[Group]:
+        alike: dict[tuple[int, str], dict[Game, list[Observation]]] = defaultdict(dict)
+        for game in self._games:
+            task = self._suite.open(game, 0, presentation)
+            if (key := (game.version, presentation.max_frames)) not in self._steps:
+                self._steps[key] = _play(task, game)
+            # Its prompt and observations need no workspace.
+            shown = ThroughFiles(task, cast(Any, None)) if in_files else task
+            sample = _observe(shown, self._steps[key], length, encoding)
+            size = round(math.log(1 + fmean(seen.tokens for seen in sample), _ALIKE))
+            alike[size, shown.instructions][game] = sample
+        return [
+            Group(tuple(samples), instructions, _typical(list(samples.values())))
+            for (_, instructions), samples in alike.items()
+        ]
+
+
+def _play(task: Task, game: Game) -> list[Step]:
+    async def play() -> list[Step]:
+        chance, steps = random.Random(game.version), [await task.start()]
+        while len(steps) <= RANDOM_ACTIONS and not steps[-1].ending:
+            click = f"{CLICK} {chance.randrange(SIDE)} {chance.randrange(SIDE)}"
+            actions = chance.sample([*map(action_name, (1, 2, 3, 4, 5, 7)), click], 7)
+            if not (action := task.forced_action() or next(filter(task.allows, actions), None)):
+                break
+            steps.append(await task.act(action))
+        return steps
+
+    try:
+        return asyncio.run(play())
+    except TaskError as error:
+        raise UsageError(f"{error}. Fix {game.name}, or leave it out of suite.games.") from None
+
+
+def _observe(task: Task, steps: Sequence[Step], length: int, encoding: str) -> list[Observation]:
+    starts = [start for start in range(1, len(steps), length) if not steps[start].forced] or [0]
+    sample = []
+    for start in _evenly(starts, min(len(starts), SAMPLE_SIZE)):
+        end = start + length
+        turn = steps[start : end + (end < len(steps) and steps[end].forced)]
+        text = task.render(turn, steps[start - 1] if start else None)
+        sample.append(Observation(counter(encoding)(text), text, task.render(turn)))
+    return sample
+
+
+def _typical(samples: Sequence[Sequence[Observation]]) -> tuple[Observation, ...]:
+    """Evenly spaced in size, so that a few keep the mean and the share of long animations."""
+    pool = sorted(seen for sample in samples for seen in _evenly(sample, SAMPLE_SIZE))
+    return tuple(random.Random(0).sample(_evenly(pool, SAMPLE_SIZE), SAMPLE_SIZE))
+
+
+def _evenly[T](items: Sequence[T], count: int) -> list[T]:
+    return [items[int((index + 0.5) * len(items) / count)] for index in range(count)]

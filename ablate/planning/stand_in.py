@@ -1,0 +1,112 @@
+"""Takes the place of the model and of the journal: it answers at the assumed lengths, and keeps the bill."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from ablate.cards.traffic import Purpose, Receipt
+from ablate.config.model import ModelSpec
+from ablate.episode.caller import Answer
+from ablate.episode.records import Cost, Ending, EpisodeStoppedError, HistoryCut, Record
+from ablate.episode.sizing import Sizer
+from ablate.episode.transcript import Compaction, Message, Part, Reasoning, Text
+from ablate.models.adapter import Request
+from ablate.models.tokens import counter
+from ablate.planning.assumptions import Habits
+from ablate.planning.caching import Cache, Tariff
+
+
+@dataclass
+class Tally:
+    """Sums over calls."""
+
+    calls: float = 0
+    input_tokens: float = 0
+    cached_tokens: float = 0
+    cache_write_tokens: float = 0
+    output_tokens: float = 0
+    usd: float = 0
+    """NaN when the price is unknown."""
+    seconds: float = 0
+    cuts: float = 0
+    acting_calls: float = 0
+    turns_in_view: float = 0
+
+
+@lru_cache(maxsize=4096)
+def _count(encoding: str, text: str) -> int:
+    return counter(encoding)(text)
+
+
+class _Sizer(Sizer):
+    """Counts as the provider will, so there is nothing to calibrate."""
+
+    def __init__(self, model: ModelSpec, ratio: float) -> None:
+        super().__init__(model)
+        self._count = lambda text: round(ratio * _count(model.encoding, text))
+
+    def size(self, messages: Iterable[Message]) -> int:
+        return sum([message.tokens + message.reasoning_tokens for message in messages])
+
+    def from_compaction(self, reply: Message) -> Message:
+        return reply if len(reply.parts) == 1 else self.message("reply", reply.parts[-1:], reply.turn)
+
+
+class StandIn:
+    def __init__(self, model: ModelSpec, habits: Habits, tariff: Tariff) -> None:
+        self._habits = habits
+        self._tariff = tariff
+        self._cache = Cache(model, habits.seconds)
+        self._tokens_per_word = habits.token_ratio * _count(model.encoding, " a" * 100) / 100
+        self.sizer = _Sizer(model, habits.token_ratio)
+        self.tally = Tally()
+        self.spent = Cost()
+        self.last_size = 0
+
+    def filler(self, tokens: float) -> str:
+        return " a" * round(tokens / self._tokens_per_word)
+
+    def record(self, record: Record) -> None:
+        self.tally.cuts += isinstance(record, HistoryCut)
+
+    async def ask(self, request: Request, purpose: Purpose, turn: int) -> Answer:
+        reply = self._act(request, turn) if purpose == "act" else self._summary(request, turn)
+        size, read, written = self._cache.use(request.messages, main_line=purpose == "act")
+        self.bill(size, read, written, reply.tokens + reply.reasoning_tokens)
+        return Answer(reply, Receipt(""))
+
+    def bill(self, size: int, read: int, written: int, output: float, times: float = 1) -> None:
+        tally = self.tally
+        tally.calls += times
+        tally.input_tokens += times * size
+        tally.cached_tokens += times * read
+        tally.cache_write_tokens += times * written
+        tally.output_tokens += times * output
+        tally.usd += times * self._tariff.usd(size, read, written, output)
+        tally.seconds += times * self._habits.seconds
+
+    def _act(self, request: Request, turn: int) -> Message:
+        self.last_size = self.sizer.size(request.messages)
+        if self.last_size > self._habits.model_window:
+            raise EpisodeStoppedError(Ending.OVERFLOW, "")
+        self.tally.acting_calls += 1
+        self.tally.turns_in_view += [message.kind for message in request.messages].count("observation")
+        visible, thought = round(self._habits.reply_tokens), round(self._habits.reasoning_tokens)
+        parts: tuple[Part, ...] = (Reasoning({}), Text("")) if thought else (Text(""),)
+        reply = Message("reply", parts, visible, turn, thought)
+        if request.compact_above and self.last_size + visible + thought > request.compact_above:
+            tokens = visible + round(self._habits.summary_tokens)
+            return replace(reply, parts=(*parts, self._compaction()), tokens=tokens)
+        return reply
+
+    def _summary(self, request: Request, turn: int) -> Message:
+        tokens = max(2, round(self._habits.summary_tokens))
+        if request.compact_now:
+            return Message("reply", (self._compaction(),), tokens, turn)
+        return Message(
+            "reply", (Text(self.filler(tokens)),), tokens, turn, round(self._habits.reasoning_tokens)
+        )
+
+    def _compaction(self) -> Compaction:
+        # A blob is sized by its length.
+        return Compaction({"blob": "12345" * round(self._habits.summary_tokens)})
