@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ablate.cli import card, compare, export, lineage, plan, report, run, score, serve, ui
+from ablate.cli import card, compare, export, lineage, plan, publish, report, run, score, serve, ui
 from ablate.errors import UsageError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     score.score,
     compare.compare,
     export.export,
+    publish.publish,
     lineage.lineage,
     ui.ui,
     serve.serve,

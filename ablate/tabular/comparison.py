@@ -39,6 +39,8 @@ class Comparison(NamedTuple):
 def compare_table(path: Path, factors: Sequence[str], metric: str = SCORE) -> Comparison:
     metric = SCORE if metric.lower() == SCORE else metric
     names = ["game", *factors, metric]
+    if "simulated" in map(str.lower, names):
+        raise UsageError("Simulated and real models are not comparable. Choose another factor or metric.")
     if not factors or len({name.lower() for name in names}) < len(names):
         raise UsageError(
             "Name each factor's column once, as in --factors a,b. The game and metric are not factors."
@@ -61,8 +63,10 @@ def compare_table(path: Path, factors: Sequence[str], metric: str = SCORE) -> Co
         [f"These rows are totals or remarks, and are left out: lines {listing(skipped)}."] if skipped else []
     )
     notes += _doubts(episodes, factors, metric)
+    if absent := sorted(set(episodes["game"]) - set(analysis.per_game.index)):
+        notes.append(f"These games lack a result that counts in some cell: {listing(absent)}.")
     flags = episodes["simulated"].dropna() if "simulated" in episodes else ()
-    simulated = any(flag in (True, "true", "True") for flag in flags) if len(flags) else None
+    simulated = any(flags) if len(flags) else None
     return Comparison(replace(analysis, warnings=(*notes, *analysis.warnings)), simulated)
 
 

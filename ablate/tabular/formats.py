@@ -79,7 +79,7 @@ def _records(path: Path, text: str) -> Rows:
 
 
 def _parquet(path: Path) -> Rows:
-    import pyarrow.parquet
+    import pyarrow.parquet  # type: ignore[import-untyped]
 
     try:
         file = pyarrow.parquet.ParquetFile(path)
