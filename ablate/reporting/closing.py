@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from ablate.reporting.html.report import REPORT
 from ablate.reporting.results import Results
 from ablate.reporting.terminal import print_analysis
 
@@ -30,7 +31,8 @@ def print_results(console: Console, results: Results, tracking_failures: Sequenc
         lines.append(
             "Cells or games of earlier commands are kept in the folder, but left out of these results."
         )
-    lines.append(f"Files: {results.folder}  (episodes.csv, effects.csv, cards/)")
+    lines.append(f"Report: {results.folder / REPORT}")
+    lines.append(f"Files: {results.folder}  (episodes.csv, effects.csv, cards/, figures/, tables/)")
     lines += tracking_failures or [
         f"Compare the cells in MLflow: ablate ui {shlex.quote(str(results.folder))}"
     ]

@@ -8,6 +8,9 @@ from filelock import FileLock
 
 from ablate.errors import UsageError
 from ablate.reporting import tracking
+from ablate.reporting.figures.study import Study
+from ablate.reporting.html.report import write_report
+from ablate.reporting.html.viewer import write_viewer
 from ablate.reporting.results import Results
 from ablate.reporting.tables import write_tables
 from ablate.reporting.tracking.store import TrackingError
@@ -15,15 +18,17 @@ from ablate.runner.manifest import load_manifest
 
 
 def write_outputs(folder: Path, warn: Callable[[str], None]) -> Results:
-    """Tables, cards and MLflow. If MLflow fails, `warn` gets one line and the rest stands."""
+    """Tables, cards, the report and MLflow. If MLflow fails, `warn` gets one line and the rest stands."""
     load_manifest(folder)  # So that no lock file is left in a folder that is not an experiment.
     try:
         # The journals are read under the lock, or older results could overwrite newer ones.
         with FileLock(folder / ".outputs.lock"):
             results = Results(folder)
             write_tables(results)
+            write_viewer(results)
+            figures = write_report(Study.of(results), folder)
             try:
-                tracking.sync(results)
+                tracking.sync(results, figures)
             except TrackingError as error:
                 warn(f"{error} Nothing is lost: run `ablate report {shlex.quote(str(folder))}` later.")
     except OSError as error:

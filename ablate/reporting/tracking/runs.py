@@ -16,6 +16,8 @@ from pydantic_core import to_json
 from ablate.cards.card import Card
 from ablate.cards.markdown import card_markdown
 from ablate.episode.records import Ending, HistoryCut
+from ablate.reporting.figures.study import wrote_files
+from ablate.reporting.lineage.journals import episode_counts
 from ablate.reporting.results import Played, Results
 from ablate.reporting.tables import to_csv
 from ablate.reporting.tracking.description import description
@@ -106,7 +108,7 @@ def episode_run(results: Results, played: Played, parent_id: str) -> Wanted:
         started=summary.started,
         seconds=summary.seconds,
         params=_params(results, cell) | {"game": played.game.name, "seed": str(played.seed)},
-        metrics=_numbers(played.metrics),
+        metrics=_numbers(played.metrics | _lineage(results, played)),
         context=thinned(summary.context),
         tags=_tags("episode", simulated, files["memory_card.md"].decode())
         | {
@@ -127,6 +129,11 @@ def column(name: str) -> str:
 def _cell_key(results: Results, cell: CellRecord) -> str:
     twins = [other.label for other in results.manifest.cells if other.fingerprint == cell.fingerprint]
     return f"{cell.fingerprint}.{twins.index(cell.label)}"
+
+
+def _lineage(results: Results, played: Played) -> dict[str, float]:
+    counts = episode_counts(played.journal, results.folder) if wrote_files(results) else {}
+    return {f"lineage/{name}": count for name, count in counts.items()}
 
 
 def _name(label: str, simulated: bool, *caveats: str) -> str:

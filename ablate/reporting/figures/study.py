@@ -1,0 +1,163 @@
+"""What figures, tables and the report are made from, and the caveats that each of them must carry."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from math import isnan
+
+import pandas as pd
+
+from ablate.analysis import Analysis, Arms
+from ablate.analysis.design import Design, cell_name
+from ablate.analysis.sentences import Row, count, listing, metric_name, number
+from ablate.analysis.tables import ENOUGH_GAMES
+from ablate.cards.card import Card
+from ablate.cards.wording import SIMULATED
+from ablate.errors import UsageError
+from ablate.reporting.lineage.episode import Traced
+from ablate.reporting.lineage.journals import trace_experiment
+from ablate.reporting.results import Played, Results
+
+UNCONFIRMED, FEW_GAMES = "†", "*"
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    name: str
+    analysis: Analysis
+    episodes: pd.DataFrame
+    cards: Mapping[str, Card]
+    simulated: bool
+    example: Sequence[Played] = ()
+    """One game and seed in every cell."""
+    lineage: Sequence[Traced] = field(default=(), repr=False)
+    """It holds the names and text of the model's files."""
+    gaps: Sequence[str] = ()
+    """What could not be worked out, and why."""
+
+    @classmethod
+    def of(cls, results: Results) -> "Study":
+        try:
+            traced, gaps = list(trace_experiment(results.folder)) if wrote_files(results) else [], []
+        except UsageError:
+            traced, gaps = [], ["Lineage is left out: a saved file is damaged. `ablate lineage` names it."]
+        return cls(
+            results.manifest.name,
+            results.analysis,
+            results.episodes,
+            results.cards,
+            results.simulated,
+            _example(results.played),
+            traced if any(each.lineage.scripts or each.lineage.notes for each in traced) else (),
+            gaps,
+        )
+
+    @cached_property
+    def cells(self) -> list[Arms]:
+        """In the order of `analysis.per_game`'s columns."""
+        return list(product(*self.analysis.factors.values()))
+
+    @cached_property
+    def labels(self) -> dict[Arms, str]:
+        """Each played cell's name in `cards` and `episodes`."""
+        return {tuple(card.arms.values()): label for label, card in self.cards.items()}
+
+    @property
+    def metric(self) -> str:
+        return metric_name(self.analysis.metric)
+
+    def comparisons(self, operation: str) -> str:
+        """Which arm is set against which, since the name of a two-armed effect does not say."""
+        factors, phrases = self.analysis.factors, {}
+        for contrast in Design(factors).effects():
+            for factor, (arm, reference) in contrast.changed.items():
+                subject = arm if len(factors[factor]) == 2 else f"each {factor}"
+                phrases[factor] = f"{subject} {operation} {reference}"
+        return ", ".join(phrases.values())
+
+    def verdict(self, arms: Arms) -> str:
+        return self.cards[self.labels[arms]].verdict or "unverified" if arms in self.labels else "not played"
+
+    def mark(self, *cells: Arms) -> str:
+        return f" {UNCONFIRMED}" if any(self.verdict(arms) != "confirmed" for arms in cells) else ""
+
+    def cell_label(self, arms: Arms) -> str:
+        return cell_name(arms) + self.mark(arms)
+
+    def effect_label(self, effect: str) -> str:
+        return effect + self.mark(*self.analysis.rests_on[effect])
+
+    def rows(self, table: pd.DataFrame, metric: str | None = None) -> list[Row]:
+        """One metric's rows of an analysis table; the main metric's by default."""
+        return list(table[table["metric"] == (metric or self.analysis.metric)].to_dict("records"))
+
+    def means(self, metric: str | None = None) -> dict[Arms, Row]:
+        return {row["arms"]: row for row in self.rows(self.analysis.cells, metric)}
+
+    def titled(self, title: str) -> str:
+        return f"{title} (simulated)" if self.simulated else title
+
+    @cached_property
+    def setting(self) -> str:
+        """The model, the games and the baselines, in a sentence."""
+        cards = self.cards.values()
+        models = sorted({model for card in cards for model in card.figures.models_answering})
+        card = next(iter(cards))
+        baselines = "human" if card.score and card.score.baselines == "human" else "a solver's"
+        analysis = self.analysis
+        planned = f" of {analysis.planned:,} planned" if analysis.counted < analysis.planned else ""
+        size = f"{count(len(analysis.per_game), 'game')}, {count(analysis.counted, 'episode')}{planned}"
+        return (
+            f"Model: {listing(models) or 'none answered'}. Suite: {card.provenance['suite']}, "
+            f"against {baselines} baselines. Scores rest on {size}."
+        )
+
+    @cached_property
+    def off_protocol(self) -> list[str]:
+        settings = dict.fromkeys(setting for card in self.cards.values() for setting in card.off_protocol)
+        return [f"Off-protocol: {'; '.join(settings)}."] if settings else []
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """What the dagger means, if any cell has one."""
+        names = [f"{cell_name(arms)} ({self.verdict(arms)})" for arms in self.cells if self.mark(arms)]
+        note = f"{UNCONFIRMED} Rests on a cell whose memory card is not confirmed: {listing(names)}."
+        return [note] if names else []
+
+    @property
+    def provenance(self) -> list[str]:
+        """What a figure or table must say once it is taken out of the report."""
+        return [self.setting, *self.off_protocol, *([SIMULATED] if self.simulated else [])]
+
+
+def wrote_files(results: Results) -> bool:
+    """Without a file there is no lineage, and no need to read the journals again."""
+    return any((results.folder / "files").glob("*"))
+
+
+def interval(row: Row, sign: str = "") -> str:
+    if isnan(row["low"]):
+        return "[no interval]"
+    return f"[{number(row['low'], sign)}, {number(row['high'], sign)}]{FEW_GAMES * _few_differ(row)}"
+
+
+def estimate(row: Row, column: str, sign: str = "") -> str:
+    return "no score" if isnan(row[column]) else f"{number(row[column], sign)} {interval(row, sign)}"
+
+
+def few_games_note(rows: Iterable[Row]) -> list[str]:
+    note = f"{FEW_GAMES} Fewer than {ENOUGH_GAMES} games differ, so the interval may be too narrow."
+    return [note] if any(map(_few_differ, rows)) else []
+
+
+def _few_differ(row: Row) -> bool:
+    return bool(row.get("flag") == "few_games_differ")
+
+
+def _example(played: Sequence[Played]) -> list[Played]:
+    """The block whose shortest episode is longest, which shows the most of every cell."""
+    blocks: dict[tuple[str, int], list[Played]] = {}
+    for each in played:
+        blocks.setdefault((each.game.name, each.seed), []).append(each)
+    return max(blocks.values(), key=lambda block: sorted(len(each.summary.context) for each in block))

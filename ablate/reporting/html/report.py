@@ -1,0 +1,29 @@
+"""Writes report.html, with its figures and tables beside it."""
+
+from pathlib import Path
+
+from ablate.cards.wording import SIMULATED
+from ablate.reporting.figures.files import write_figures, write_paper_tables
+from ablate.reporting.figures.study import Study
+from ablate.reporting.html.pages import write_page
+from ablate.reporting.html.sections import SECTIONS, Page
+from ablate.reporting.html.viewer import VIEWER
+
+REPORT = "report.html"
+
+
+def write_report(study: Study, folder: Path) -> list[Path]:
+    """Returns the figures' files. The page links to the viewer if `folder` already has one."""
+    plates = write_figures(study, folder / "figures")
+    page = Page(study, plates, write_paper_tables(study, folder / "tables"), (folder / VIEWER).exists())
+    sections = {build.__name__: section for build in SECTIONS if (section := build(page)).blocks}
+    write_page(
+        folder / REPORT,
+        "report.html",
+        study=study,
+        page=page,
+        sections=sections,
+        viewer=VIEWER,
+        simulated=SIMULATED,
+    )
+    return [folder / "figures" / f"{name}.{suffix}" for name in plates for suffix in ("png", "svg")]
