@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for command in (
     run.run,
+    plan.plan,
     report.report,
     card.card,
     score.score,

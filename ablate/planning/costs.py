@@ -89,7 +89,7 @@ class CostModel:
         habit = habits(self.figures(settings), point)
         actions = {game: figure.range[point] for game, figure in self.actions(settings).items()}
         tariff = self._tariffs.setdefault(settings.model.model_dump_json(), Tariff(settings.model))
-        length, forecasts = max(1.0, habit.plan_length), {}
+        length, forecasts = max(1.0, habit.plan_length), dict[Game, Forecast]()
         for group in self._sampler.groups(settings, length):
             turns = max(actions[game] for game in group.games) / length
             curve = asyncio.run(rehearse(settings, habit, group, tariff, turns))

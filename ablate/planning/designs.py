@@ -118,7 +118,7 @@ class Chooser:
             ),
             default=None,
         )
-        return best and self.option(best)
+        return self.option(best) if best else None
 
     def _hardest(self, candidate: Candidate, interaction: bool) -> float | None:
         effects = [effect for effect in self.effects if effect.is_interaction == interaction]

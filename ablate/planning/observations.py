@@ -5,13 +5,13 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 from typing import Any, NamedTuple, cast
 
 from ablate.config.specs import Settings
-from ablate.errors import UsageError
 from ablate.models.tokens import counter
 from ablate.tasks.arc.actions import CLICK, action_name
 from ablate.tasks.arc.frames import SIDE
@@ -61,7 +61,7 @@ class Sampler:
         for game in self._games:
             task = self._suite.open(game, 0, presentation)
             if (key := (game.version, presentation.max_frames)) not in self._steps:
-                self._steps[key] = _play(task, game)
+                self._steps[key] = asyncio.run(_play(task, game))
             # Its prompt and observations need no workspace.
             shown = ThroughFiles(task, cast(Any, None)) if in_files else task
             sample = _observe(shown, self._steps[key], length, encoding)
@@ -73,21 +73,17 @@ class Sampler:
         ]
 
 
-def _play(task: Task, game: Game) -> list[Step]:
-    async def play() -> list[Step]:
-        chance, steps = random.Random(game.version), [await task.start()]
+async def _play(task: Task, game: Game) -> list[Step]:
+    chance, steps = random.Random(game.version), [await task.start()]
+    # A game that breaks on a random action may never get that action from a model.
+    with suppress(TaskError):
         while len(steps) <= RANDOM_ACTIONS and not steps[-1].ending:
             click = f"{CLICK} {chance.randrange(SIDE)} {chance.randrange(SIDE)}"
             actions = chance.sample([*map(action_name, (1, 2, 3, 4, 5, 7)), click], 7)
             if not (action := task.forced_action() or next(filter(task.allows, actions), None)):
                 break
             steps.append(await task.act(action))
-        return steps
-
-    try:
-        return asyncio.run(play())
-    except TaskError as error:
-        raise UsageError(f"{error}. Fix {game.name}, or leave it out of suite.games.") from None
+    return steps
 
 
 def _observe(task: Task, steps: Sequence[Step], length: int, encoding: str) -> list[Observation]:

@@ -140,7 +140,7 @@ def _read(journal: Path, slot: Slot) -> Trial:
             trial.sums.update({"calls": 1, **_call_sums(record, line, opens_turn=record.turn > turn)})
             line.follow(record)
             turn, clock = record.turn if record.purpose == "act" else turn, record.clock
-    trial.sums.update({"seconds": clock, "plan_length": trial.actions})  # type: ignore[dict-item]
+    trial.sums.update({"seconds": clock, "plan_length": trial.actions})
     return trial
 
 

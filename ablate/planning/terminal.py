@@ -55,7 +55,7 @@ def _cells(console: Console, plan: Plan) -> None:
             _tenths(cell.turns_in_view),
             *[_tenths(cell.protocol_turns_in_view)] * compared,
             _number(cell.cuts_per_episode),
-            _dollars(cell.usd and cell.usd.expected),
+            _dollars(cell.usd.expected if cell.usd else None),
         ]
         for cell in plan.cells
         if not cell.same_as
