@@ -10,7 +10,7 @@ from ablate.simulator.prompt import Entry, Prompt
 from ablate.tasks.arc.suites import FolderSuite, ProbeSuite
 from tests.support.games import HEX, OFFICIAL
 
-T_95_FOR_SIX_GAMES = 2.571
+T_95_FOR_NINE_GAMES = 2.306
 
 
 async def episode(task, seed, remember, turns=1000):
@@ -51,7 +51,7 @@ def test_it_beats_itself_seeing_only_the_newest_observation(remembering):
         for whole, newest in zip(remembering, probe_endings(remember=False), strict=True)
     ]
     assert min(gains) > 0
-    assert mean(gains) > T_95_FOR_SIX_GAMES * stdev(gains) / len(gains) ** 0.5
+    assert mean(gains) > T_95_FOR_NINE_GAMES * stdev(gains) / len(gains) ** 0.5
 
 
 def test_it_plays_every_public_game_legally_and_clears_some_level(arc_games):

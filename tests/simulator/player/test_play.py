@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from ablate.simulator.player import REASONING_MARKER, play
 from ablate.simulator.prompt import Entry, Prompt
+from ablate.tasks.arc.prompt import instructions
+from ablate.tasks.protocol import Presentation
 
 KEYS = "ACTION1, ACTION2, ACTION3, ACTION4, RESET"
 CLICKS = "ACTION6 x y, RESET"
@@ -46,6 +48,12 @@ def corridor(**options):
 def test_it_repeats_the_action_that_brings_it_nearer_to_a_rare_thing():
     assert choices(*corridor()) == {"ACTION1"}
     assert len(choices(corridor()[-1])) == 4
+
+
+@pytest.mark.parametrize(("limit", "boards", "length"), [(20, 7, 3), (2, 7, 2), (20, 3, 2), (20, 1, 1)])
+def test_it_plans_as_far_over_known_floor_as_it_may_and_will_be_shown(limit, boards, length):
+    system = Entry("system", instructions(Presentation("hex", boards, False, limit)))
+    assert choices(system, *corridor()) == {", ".join(["ACTION1"] * length)}
 
 
 def test_both_frame_formats_give_the_same_answer():
