@@ -24,6 +24,8 @@ prompt:
 seeds: 3
 concurrency: 8
 preflight: true
+# null is on for the simulator, and off for any model that may cost money.
+recovery_checks: null
 limits:
   actions: null
   usd: null

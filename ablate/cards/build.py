@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ablate.cards.card import Card, Score
+from ablate.cards.card import Card, Score, StateRecovery
 from ablate.cards.declaration import Declaration
 from ablate.cards.evidence import Evidence
 from ablate.cards.observed import figures, observed_fields
@@ -19,6 +19,7 @@ def build_card(
     score: Score | None = None,
     arms: Mapping[str, str] | None = None,
     events: Mapping[str, int] | None = None,
+    recovery: StateRecovery | None = None,
     off_protocol: Sequence[str] = (),
 ) -> Card:
     judgements = judge(declared, evidence, events or {}) if declared else {}
@@ -33,6 +34,7 @@ def build_card(
         basis={treatment: basis for treatment, (_, basis) in judgements.items()},
         verdict=worst(verdict for verdict, _ in judgements.values()),
         figures=figures(evidence),
+        recovery=recovery,
         events=dict(events or {}),
         off_protocol=list(off_protocol),
         provenance=dict(provenance),

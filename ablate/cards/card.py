@@ -79,6 +79,20 @@ class Figures(Section):
     cache_hit_rate: float | None
 
 
+class StateRecovery(Section):
+    """What the model could still say about its work after a cut. Scores run from 0 to 1."""
+
+    checks: int
+    rate: float
+    """The mean score after a cut."""
+    after: dict[str, float]
+    before: dict[str, float]
+    """The same questions before the cut, where the true answer is known."""
+    tokens: int
+    """With `usd`, the cost of the checks, which is in no other figure."""
+    usd: float | None
+
+
 class Card(Section):
     """How a harness treated a model's memory, beside the score that it got."""
 
@@ -95,6 +109,7 @@ class Card(Section):
     verdict: Verdict | None
     """The worst of `verdicts`. Null when nothing was declared, so that there is nothing to check."""
     figures: Figures
+    recovery: StateRecovery | None = None
     events: dict[str, int] = {}
     off_protocol: list[str] = []
     """Settings that differ from those of the suite's published scores."""

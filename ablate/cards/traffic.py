@@ -18,7 +18,7 @@ ItemKind = Literal[
     "memory",
     "notice",
 ]
-Purpose = Literal["act", "summary", "compaction", "memory"]
+Purpose = Literal["act", "summary", "compaction", "memory", "recovery"]
 """Only `act` calls are the conversation's main line. The others branch off it."""
 Stop = Literal["complete", "cut_off", "refused"]
 FailureKind = Literal["transient", "fatal", "rejected", "overflow", "bad_blob"]

@@ -1,6 +1,6 @@
 """A card as rows of plain text, shared by every format that shows one."""
 
-from ablate.cards.card import Card, Fields, Score
+from ablate.cards.card import Card, Fields, Score, StateRecovery
 
 SIMULATED = "Simulated model: this says nothing about any real one."
 FIELD_TITLES = {name: name.replace("_", " ").capitalize() for name in Fields.model_fields}
@@ -66,6 +66,7 @@ def figure_rows(card: Card) -> list[tuple[str, str]]:
         ("Cuts", "; ".join(cuts) or "none"),
         ("Answered by", _counts(figures.models_answering)),
         ("Cache hit rate", _percent(figures.cache_hit_rate)),
+        *_recovery_rows(card.recovery),
         ("Events", _counts(card.events)),
     ]
 
@@ -73,6 +74,24 @@ def figure_rows(card: Card) -> list[tuple[str, str]]:
 def setting_rows(card: Card) -> list[tuple[str, str]]:
     settings = card.provenance.get("settings", {})
     return [(key.removesuffix("._target_"), str(value)) for key, value in settings.items()]
+
+
+def _recovery_rows(recovery: StateRecovery | None) -> list[tuple[str, str]]:
+    if recovery is None:
+        return []
+    scores = [
+        f"{key.replace('_', ' ')} {score:.0%}"
+        + (f" (before: {recovery.before[key]:.0%})" if key in recovery.before else "")
+        for key, score in recovery.after.items()
+    ]
+    dollars = "price unknown" if recovery.usd is None else f"${recovery.usd:,.2f}"
+    return [
+        (
+            "State recovered after a cut",
+            f"{recovery.rate:.0%} over {_plural(recovery.checks, 'check')}: {', '.join(scores)}",
+        ),
+        ("Cost of those checks", f"{recovery.tokens:,} tokens, {dollars}"),
+    ]
 
 
 def _plural(count: int, noun: str) -> str:

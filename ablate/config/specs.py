@@ -93,6 +93,7 @@ class RunSpec(Spec):
     concurrency: Annotated[Count, Field(le=10_000)]
     limits: Limits
     preflight: bool
+    recovery_checks: bool | None
     name: Annotated[str, Field(pattern=r"^\w[\w.+=-]{0,119}$")] | None
     results_dir: Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
 

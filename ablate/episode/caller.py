@@ -81,13 +81,25 @@ class Caller:
             body = msgspec.json.encode(self._endpoint.adapter.body(request, encoded))
             call, message = await self._send(request, body, draft)
         assert call.receipt
-        self.spent += call.cost
+        if purpose != "recovery":
+            self.spent += call.cost
         self._main_line.follow(call)
         if purpose == "act":
             if call.receipt.context_tokens:
                 self.sizer.calibrate(request.messages, call.receipt.context_tokens)
             self.last_size = call.receipt.context_tokens or draft.size
         return Answer(message, call.receipt)
+
+    async def ask_if_possible(self, request: Request, purpose: Purpose, turn: int) -> Answer | CallError:
+        """Any refusal of this request is returned. A bad key, an outage or the cap is still raised."""
+        try:
+            return await self.ask(request, purpose, turn)
+        except CallError as error:
+            return error
+        except EpisodeStoppedError as stop:
+            if isinstance(stop.__cause__, CallError) and stop.__cause__.kind == "rejected":
+                return stop.__cause__
+            raise
 
     def _replay(self, call: Call, sent: list[Run]) -> Message:
         if call.sent != sent:

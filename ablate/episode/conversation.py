@@ -9,6 +9,7 @@ from ablate.episode.caller import Answer, Caller
 from ablate.episode.context import Context, Opening
 from ablate.episode.journal import Journal
 from ablate.episode.records import Cost, Ending, EpisodeStoppedError, HistoryCut
+from ablate.episode.recovery import RecoveryChecks
 from ablate.episode.sizing import trigger
 from ablate.episode.transcript import Compaction, Message, Reasoning, ToolResult
 from ablate.models.adapter import CallError
@@ -25,6 +26,7 @@ class Conversation:
     caller: Caller
     journal: Journal
     cut_voids_reasoning: bool
+    checks: RecoveryChecks | None = None
 
     def open_turn(self, opening: Opening) -> None:
         self.context.begin_turn(opening, self.reasoning.carry)
@@ -61,7 +63,10 @@ class Conversation:
         context, spent, was_full = self.context, self.caller.spent, self.context.is_full
         if cut := await self.history.fit(context):
             reason = "window" if was_full or context.compacts_in_reply else "policy"
+            before = self._finished()
             self._apply(cut, cause or reason, self.caller.spent - spent)
+            if self.checks:
+                await self.checks.check(context, before, self._finished())
         bounded = self.history.claim.method and not context.compacts_in_reply
         if bounded and (cut or was_full or not context.turns):
             size = context.size(context.messages())
@@ -69,6 +74,12 @@ class Conversation:
                 raise EpisodeStoppedError(
                     Ending.OVERFLOW, f"{size:,} tokens pass a window of {context.window:,}."
                 )
+
+    def _finished(self) -> list[Message]:
+        """The context without the open turn, but with a summary that has been put at its head."""
+        context = self.context
+        summaries = [message for message in context.open if message.kind == "summary"]
+        return [*context.messages()[: -len(context.open)], *summaries]
 
     def _apply(self, cut: Cut, cause: str, cost: Cost) -> None:
         context, method = self.context, cut.method or ("summary" if cut.summary else "truncation")

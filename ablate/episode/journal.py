@@ -21,6 +21,7 @@ from ablate.episode.records import (
     Ending,
     EpisodeStoppedError,
     Record,
+    Recovery,
     Sending,
     Start,
 )
@@ -75,10 +76,12 @@ def _drop_torn_line(path: Path) -> None:
 
 
 def _shapes_play(record: Record | None, following: Record | None) -> bool:
+    if isinstance(record, Call) and record.purpose == "recovery":
+        return False
     if isinstance(record, Call) and record.failure:
         # One that the episode went on from is part of the play. One that stopped it is tried again.
         return record.failure.kind in ("overflow", "bad_blob") and not isinstance(following, End)
-    return not isinstance(record, Start | Sending | End)
+    return not isinstance(record, Start | Sending | Recovery | End)
 
 
 class Journal:
@@ -107,13 +110,18 @@ class Journal:
     def clock(self) -> float:
         return round(time.monotonic() - self._origin, 3)
 
+    @property
+    def is_replaying(self) -> bool:
+        return bool(self._pending)
+
     def append(self, record: Record) -> None:
         self._write(self._path, record, 0o666, self._durable and isinstance(record, Call))
 
     def append_reply(self, call: Call, parts: Sequence[Part]) -> None:
         """Journals a call. Its reply, reasoning and all, goes to the owner-only file."""
-        self._write(self._private_path, _Private(self._reply_count, tuple(parts)), 0o600, self._durable)
-        self._reply_count += 1
+        if _shapes_play(call, None):
+            self._write(self._private_path, _Private(self._reply_count, tuple(parts)), 0o600, self._durable)
+            self._reply_count += 1
         self.append(call)
 
     def recall[Kind: Record](self, kind: type[Kind]) -> Kind | None:

@@ -44,6 +44,8 @@ class Episode:
         while True:
             self.conversation.open_turn(partial(self._opening, unseen, seen))
             plan, reply = await self.decider.decide()
+            if self.conversation.checks:
+                self.conversation.checks.note(unseen)
             seen, unseen = unseen[-1], await self._perform(await self.memory.review(plan), unseen[-1].levels)
             if ending := self._ending(unseen[-1]):
                 return ending

@@ -116,6 +116,15 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True, tag="event"):
     detail: str = ""
 
 
+class Recovery(msgspec.Struct, frozen=True, tag="recovery"):
+    """A state-recovery check: each question's score from 0 to 1."""
+
+    turn: int
+    before: dict[str, float]
+    """Only for the questions whose true answer is known."""
+    after: dict[str, float]
+
+
 class End(msgspec.Struct, frozen=True, omit_defaults=True, tag="end"):
     """An unscored End is followed by more records once the episode is resumed."""
 
@@ -124,4 +133,4 @@ class End(msgspec.Struct, frozen=True, omit_defaults=True, tag="end"):
     detail: str = ""
 
 
-Record = Start | Step | Sending | Call | HistoryCut | ToolRun | Event | End
+Record = Start | Step | Sending | Call | HistoryCut | ToolRun | Event | Recovery | End

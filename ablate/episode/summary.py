@@ -9,7 +9,18 @@ from ablate.cards.observer import Observer
 from ablate.cards.traffic import Usage
 from ablate.conditions.history.protocol import HISTORY_LOSS
 from ablate.episode.journal import read_journal
-from ablate.episode.records import Call, Cost, End, Ending, Event, HistoryCut, Record, Sending, Start
+from ablate.episode.records import (
+    Call,
+    Cost,
+    End,
+    Ending,
+    Event,
+    HistoryCut,
+    Record,
+    Recovery,
+    Sending,
+    Start,
+)
 from ablate.tasks.protocol import Step
 
 
@@ -37,13 +48,16 @@ class Summary:
     context: list[tuple[int, int]] = field(default_factory=list)
     """The turn and the prompt's tokens, for each call on the main line."""
     cuts: list[HistoryCut] = field(default_factory=list)
+    recoveries: list[Recovery] = field(default_factory=list)
+    recovery_cost: Cost = field(default_factory=Cost)
+    """Of the state-recovery checks. Their calls are in no other figure but `charged`."""
     events: Counter[str] = field(default_factory=Counter)
     evidence: Evidence = field(default_factory=Evidence)
 
     @property
     def charged(self) -> Cost:
         """What counts against the cap: never less than the bill."""
-        return self.metered + self.unmetered
+        return self.metered + self.unmetered + self.recovery_cost
 
 
 def summarise(journal: Path) -> Summary:
@@ -53,7 +67,7 @@ def summarise(journal: Path) -> Summary:
         if in_flight and not isinstance(record, Call):
             _add_unmetered(summary, in_flight.worst)
         in_flight = record if isinstance(record, Sending) else None
-        if isinstance(record, Call):
+        if isinstance(record, Call) and record.purpose != "recovery":
             observer.see(record)
         _add(summary, record)
     if in_flight:
@@ -74,6 +88,10 @@ def _add(summary: Summary, record: Record) -> None:
         case Step():
             summary.actions += record.action is not None
             summary.levels, summary.score = record.levels, record.score
+        case Recovery():
+            summary.recoveries.append(record)
+        case Call(purpose="recovery"):
+            summary.recovery_cost += record.cost
         case Call():
             _add_call(summary, record)
         case HistoryCut():

@@ -100,7 +100,7 @@ async def _events(response: httpx2.Response) -> AsyncIterator[Wire]:
     async for event in httpx2.EventSource(response, _LARGEST_EVENT):
         if event.data and event.data != "[DONE]":
             data = msgspec.json.decode(event.data)
-            if data.get("error") or data.get("type") == "error":
+            if data.get("error") or "error" in (data.get("type"), data.get("object")):
                 raise classify(data)
             yield data
 

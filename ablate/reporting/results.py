@@ -16,6 +16,7 @@ from ablate.cards.build import build_card
 from ablate.cards.card import Card, Score
 from ablate.cards.declaration import Declaration
 from ablate.cards.evidence import Evidence
+from ablate.cards.recovery import state_recovery
 from ablate.episode.records import Cost, Ending
 from ablate.episode.summary import Summary, summarise
 from ablate.runner.manifest import CellRecord, Manifest, load_manifest
@@ -37,6 +38,7 @@ class Played:
         """The numbers in its row of episodes.csv. None is unscored or unknown."""
         summary = self.summary
         truncations = sum(cut.method == "truncation" for cut in summary.cuts)
+        recovery = state_recovery(summary.recoveries, summary.recovery_cost)
         usd = None if summary.metered.usd is None else round(summary.metered.usd, 6)
         usage = {**msgspec.structs.asdict(summary.usage), "usd": usd}
         return {
@@ -50,6 +52,9 @@ class Played:
             "retries": summary.retries,
             "seconds": summary.seconds,
             "unmetered_calls": summary.unmetered_calls,
+            "recovery_rate": recovery.rate if recovery else None,
+            "recovery_tokens": summary.recovery_cost.tokens,
+            "recovery_usd": summary.recovery_cost.usd and round(summary.recovery_cost.usd, 6),
         }
 
 
@@ -146,6 +151,10 @@ class Results:
             score=score,
             arms=cell.arms,
             events=sum((played.summary.events for played in group), Counter()),
+            recovery=state_recovery(
+                [check for played in group for check in played.summary.recoveries],
+                sum((played.summary.recovery_cost for played in group), Cost()),
+            ),
             off_protocol=cell.off_protocol,
             provenance={
                 "experiment": manifest.name,

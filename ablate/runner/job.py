@@ -17,6 +17,7 @@ from ablate.episode.conversation import Conversation
 from ablate.episode.journal import Journal, note_unreadable
 from ablate.episode.loop import Episode
 from ablate.episode.records import JOURNAL_VERSION, Ending, EpisodeStoppedError, Start
+from ablate.episode.recovery import RecoveryChecks
 from ablate.episode.toolbox import Toolbox
 from ablate.episode.turn import Decider
 from ablate.errors import UsageError, one_line
@@ -40,6 +41,7 @@ class Job:
     """Folders that the sandbox must hide even if they lie inside the Python runtime."""
     key: str
     """Opaque. It names the workspace and the prompt cache, so that no cell rides on another's."""
+    recovery_checks: bool
 
 
 async def play(job: Job, connection: Connection, on_action: Callable[[], None]) -> Ending:
@@ -112,8 +114,9 @@ def _episode(
     blank = Request((), reasoning.retains, job.key, job.seed, toolbox.tools)
     in_reply = history.claim.method == "native" and settings.model.native_compaction == "in_reply"
     context = Context("\n\n".join(filter(None, parts)), settings.window, caller, journal, blank, in_reply)
+    checks = RecoveryChecks(task.questions, caller, journal) if job.recovery_checks else None
     conversation = Conversation(
-        context, reasoning, history, caller, journal, settings.model.cut_voids_reasoning
+        context, reasoning, history, caller, journal, settings.model.cut_voids_reasoning, checks
     )
     decider = Decider(task, conversation, toolbox, settings.tool_calls_per_turn)
     return Episode(task, conversation, decider, memory, toolbox, journal, settings.max_actions, on_action)

@@ -10,7 +10,6 @@ from ablate.cards.declaration import Declaration
 from ablate.cards.traffic import Purpose
 from ablate.config.model import ModelSpec
 from ablate.episode.caller import Answer, Caller
-from ablate.episode.records import EpisodeStoppedError
 from ablate.episode.transcript import Compaction, Kind, Message, Reasoning, Text
 from ablate.errors import UsageError
 from ablate.models.adapter import CallError, Request
@@ -67,7 +66,7 @@ class Preflight:
             "summary",
         }
         if retained_cuts and not self._spec.cut_voids_reasoning:
-            await self._check_cut(history)
+            await self._check_cut(history, proven)
         carried = history if retains else [message.without_reasoning() for message in history]
         if "summary" in methods:
             await self._check_summary(carried)
@@ -137,11 +136,16 @@ class Preflight:
                         self._spec.model_copy(update={**template, "reasoning_field": field}),
                     )
 
-    async def _check_cut(self, history: Sequence[Message]) -> None:
+    async def _check_cut(self, history: Sequence[Message], counted: bool) -> None:
         longer = await self._turn(history, 1, "take its reasoning back")
         after_cut = [longer[0], *longer[-2:], self._say("observation", _QUESTIONS[-1])]
         doing, advice = "keep its reasoning after a cut", "Set model.cut_voids_reasoning=true."
-        if (await self._must_ask(after_cut, doing, advice)).receipt.removed:
+        _, receipt = await self._must_ask(after_cut, doing, advice)
+        missing = False
+        if counted and receipt.context_tokens and longer[-1].has(Reasoning):
+            stripped = await self._without_reasoning(after_cut, needed=False)
+            missing = bool(stripped) and not _adds_reasoning(receipt.context_tokens, stripped or 0, after_cut)
+        if receipt.removed or missing:
             self._refuse(f"it does not {doing}", advice)
 
     async def _check_summary(self, history: Sequence[Message]) -> None:
@@ -169,7 +173,9 @@ class Preflight:
     async def _must_ask(
         self, messages: Sequence[Message], doing: str, advice: str, purpose: Purpose = "act", **options: Any
     ) -> Answer:
-        answer = await _ask(self._caller, replace(self._blank, messages=messages, **options), purpose)
+        answer = await self._caller.ask_if_possible(
+            replace(self._blank, messages=messages, **options), purpose, 0
+        )
         if isinstance(answer, CallError):
             self._refuse(f"it would not {doing} ({answer.message})", advice)
         return answer
@@ -177,7 +183,8 @@ class Preflight:
     async def _size(
         self, messages: Sequence[Message], caller: Caller | None = None, **options: Any
     ) -> int | None:
-        answer = await _ask(caller or self._caller, replace(self._blank, messages=messages, **options), "act")
+        request = replace(self._blank, messages=messages, **options)
+        answer = await (caller or self._caller).ask_if_possible(request, "act", 0)
         return None if isinstance(answer, CallError) else answer.receipt.context_tokens
 
     def _say(self, kind: Kind, text: str) -> Message:
@@ -189,18 +196,6 @@ class Preflight:
 
     def _refuse(self, problem: str, advice: str) -> NoReturn:
         raise UsageError(f"The preflight of {self._spec.name} failed: {problem}. {advice}")
-
-
-async def _ask(caller: Caller, request: Request, purpose: Purpose) -> Answer | CallError:
-    """A refusal of the request is a finding. A bad key, an outage or the cap is raised."""
-    try:
-        return await caller.ask(request, purpose, 0)
-    except CallError as error:
-        return error
-    except EpisodeStoppedError as stop:
-        if isinstance(stop.__cause__, CallError) and stop.__cause__.kind == "rejected":
-            return stop.__cause__
-        raise
 
 
 def _adds_reasoning(size: int, stripped: int, messages: Sequence[Message]) -> bool:

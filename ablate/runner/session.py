@@ -142,7 +142,7 @@ def _jobs(prepared: Prepared, manifest: Manifest) -> list[Job]:
     for slot in manifest.slots():
         (cell, game, seed), journal = slot, slot.journal(folder)
         key = short_hash([manifest.id, cell.fingerprint, game.name, seed])
-        jobs[journal] = Job(
-            settings[cell.fingerprint], prepared.suite, game, seed, folder, journal, hidden, key
-        )
+        played_with, checks = settings[cell.fingerprint], prepared.design.run.recovery_checks
+        checks = played_with.model.simulator is not None if checks is None else checks
+        jobs[journal] = Job(played_with, prepared.suite, game, seed, folder, journal, hidden, key, checks)
     return list(jobs.values())

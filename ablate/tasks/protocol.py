@@ -50,6 +50,18 @@ class Presentation:
     actions_per_turn: int = 1
 
 
+@dataclass(frozen=True)
+class Question:
+    """Part of a state-recovery check."""
+
+    key: str
+    text: str
+    truth: Any = None
+    """With None, the answer after a cut is scored against the answer from before it."""
+    ordered: bool = False
+    """A list that is compared place by place."""
+
+
 class NoActionError(Exception):
     """A reply held no legal action. The message is shown to the model before it tries again."""
 
@@ -90,6 +102,9 @@ class Task(Protocol):
 
     def log_entry(self, step: Step, number: int) -> str:
         """What the log gains for a step, with its closing newline. The opening step is number 0."""
+
+    def questions(self, seen: Sequence[Step]) -> Sequence[Question]:
+        """For a state-recovery check, given the latest steps that the model was shown, oldest first."""
 
 
 class Suite(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ablate.sandbox.workspace import Workspace
-from ablate.tasks.protocol import NoActionError, Step, Task
+from ablate.tasks.protocol import NoActionError, Question, Step, Task
 from ablate.tools import ToolError
 
 _PLAN_FILE = "actions.json"
@@ -32,6 +32,9 @@ class ThroughFiles:
 
     def allows(self, action: str) -> bool:
         return self._task.allows(action)
+
+    def questions(self, seen: Sequence[Step]) -> Sequence[Question]:
+        return self._task.questions(seen)
 
     def log_entry(self, step: Step, number: int) -> str:
         return self._task.log_entry(step, number)

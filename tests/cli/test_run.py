@@ -11,7 +11,14 @@ from ablate.simulator.player import REASONING_MARKER
 from ablate.simulator.server import Simulator
 from tests.support.runs import ablate, play
 
-SMALL = ("seeds=1", "suite.games=[maze,swap,lock]", "limits.actions=25")
+# Without the calls that belong to no episode, so that the table adds up to the bill.
+SMALL = (
+    "preflight=false",
+    "recovery_checks=false",
+    "seeds=1",
+    "suite.games=[maze,swap,lock]",
+    "limits.actions=25",
+)
 FIELDS = {
     *("reasoning_continuity", "state_storage", "compaction_trigger", "retained_tail"),
     *("tool_output_pruning", "failure_fallback", "model_switch"),

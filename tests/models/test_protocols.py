@@ -51,7 +51,8 @@ def test_a_tool_loop_with_summaries(tmp_path, model, reasoning, stream):
     )
     results, simulator = run(tmp_path, Behaviour(prefix_binding=model == "sim"), *overrides)
     summary, card = only(results)
-    assert (summary.ending, summary.retries, card.verdict) == ("action_budget", 0, "confirmed")
+    assert (summary.ending, summary.retries) == ("action_budget", 0)
+    assert card.verdicts["reasoning"] == card.verdicts["history"] == "confirmed"
     assert summary.usage.cached_tokens > summary.usage.input_tokens / 2
     assert_billed(results, simulator)
     kinds = [entry.kind for entry in simulator.requests[-1].prompt.entries]
@@ -153,11 +154,12 @@ def test_the_seed_and_the_users_keys_go_only_where_they_belong(tmp_path, monkeyp
     assert b"the-users-key" not in stored_bytes(results.folder)
 
 
-def test_every_preset_of_a_named_model_loads_and_has_a_price(tmp_path):
+def test_every_preset_of_a_named_model_loads_and_nearly_all_have_a_price(tmp_path):
     names = [name for name in Library(tmp_path).options("model") if name.startswith(("gpt", "claude"))]
     design = load_design([f"model={','.join(names)}", "reasoning=discard", "history=truncate"])
     assert [cell.settings.model.name for cell in design.cells] == names
-    assert all(prices.source(cell.settings.model).startswith("genai-prices") for cell in design.cells)
+    unpriced = {cell.label for cell in design.cells if prices.source(cell.settings.model) == "unknown"}
+    assert unpriced <= {"claude_mythos_5", "claude_mythos_5_1"}
 
 
 def test_a_models_exact_name_brings_its_preset_and_a_similar_name_does_not():

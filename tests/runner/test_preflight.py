@@ -8,6 +8,10 @@ from ablate.simulator.server import Simulator
 from tests.support.runs import MODELS, assert_billed, only, play, saying, tiny
 
 IGNORED = {"replayed_reasoning": "ignored"}
+DROPS_STALE = (
+    "model.cut_voids_reasoning=false",
+    "model.thinking.block_binding.prefix_mismatch_behavior=drop_block",
+)
 ALWAYS = [
     *((model, {"reasons": False}, (), "returned no reasoning") for model in MODELS),
     *((model, IGNORED, (), "Set reasoning=discard|a model that keeps it") for model in MODELS),
@@ -22,6 +26,7 @@ ALWAYS = [
     ("sim", {"count_replayed_reasoning": False}, (), "counts_replayed_reasoning=false"),
     ("sim", {}, ("model.counts_replayed_reasoning=false",), "counts_replayed_reasoning=true"),
     ("sim_anthropic", {"thinks_by_default": False}, ("model.thinking=null",), "model.thinking"),
+    ("sim_anthropic", {"report_removals": False}, DROPS_STALE, "cut_voids_reasoning=true"),
     ("sim_anthropic", {}, ("model.cut_voids_reasoning=false",), "cut_voids_reasoning=true"),
     (
         "sim_chat",
@@ -71,15 +76,6 @@ def test_a_loss_that_starts_after_the_preflight_shows_on_the_card(tmp_path, mode
     card = only(results)[1]
     assert card.verdicts["reasoning"] == "degraded"
     assert list(card.figures.reasoning_items_dropped) == ["absent_from_token_count"]
-
-
-def test_removals_that_go_unreported_show_on_the_card(tmp_path):
-    overrides = (
-        "model.cut_voids_reasoning=false",
-        "model.thinking.block_binding.prefix_mismatch_behavior=drop_block",
-    )
-    results, _ = run(tmp_path, "sim_anthropic", {"report_removals": False}, *overrides)
-    assert only(results)[1].verdicts["reasoning"] == "degraded"
 
 
 def test_with_no_evidence_at_all_retain_is_unverified(tmp_path):
@@ -134,7 +130,7 @@ def test_it_is_small_billed_and_done_once(tmp_path, model, history):
     results, simulator = run(tmp_path, model, {}, "preflight=true", f"history={history}")
     assert_billed(results, simulator)
     (preflight,) = results.preflight
-    assert preflight.calls <= 7
+    assert preflight.calls <= 8
     assert preflight.usage.total < 25_000
     assert not list(results.folder.rglob("*.private"))
     extended, _ = run(tmp_path, model, {}, "preflight=true", f"history={history}", "seeds=2")

@@ -23,7 +23,14 @@ def play_only(folder, simulator, *overrides):
     """Everything that `ablate run` does before it reads the journals back. Returns the experiment's folder."""
     server = [f"model.base_url={simulator.url}"] if simulator else []
     design = load_design(
-        [f"results_dir={folder / 'results'}", "preflight=false", *server, *overrides], folder
+        [
+            f"results_dir={folder / 'results'}",
+            "preflight=false",
+            "recovery_checks=false",
+            *server,
+            *overrides,
+        ],
+        folder,
     )
     check_access(design)
     with open_session(prepare(design)) as session:

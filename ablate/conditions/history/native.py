@@ -5,7 +5,7 @@ from pydantic import PrivateAttr
 from ablate.conditions.history.compact import ATTEMPTS, RoomForSummary, give_up
 from ablate.conditions.history.protocol import HISTORY_LOSS, Claim, Context, Cut, newest_turns
 from ablate.conditions.options import Options
-from ablate.episode.transcript import Compaction
+from ablate.episode.transcript import Compaction, Turn
 
 
 class Native(Options):
@@ -27,12 +27,16 @@ class Native(Options):
     async def _demand(self, context: Context) -> Cut | None:
         if not context.is_full:
             return None
-        # Only what leaves is compacted, so the tail follows it unchanged and keeps its reasoning.
         tail = newest_turns(context, context.turns[1:], self.keep * context.window)
         leaving = context.turns[: len(context.turns) - len(tail)]
+        rest: Turn = ()
+        if tail:
+            # The tail keeps its reasoning if it follows, unchanged, exactly what an earlier request held.
+            answered = next(place for place, message in enumerate(tail[0]) if message.kind == "reply")
+            leaving, rest = [*leaving, tail[0][:answered]], tail[0][answered:]
         for _ in range(ATTEMPTS):
             if block := await context.compact(leaving):
-                turns = [(block,), *tail]
+                turns = [(block, *rest), *tail[1:]]
                 if len(newest_turns(context, turns, context.trigger)) == len(turns):
                     return Cut(turns, method="native")
                 context.record("compaction_freed_nothing")

@@ -12,6 +12,7 @@ from ablate.simulator.player.observations import CLICK, RESET, Observation, Sigh
 from ablate.simulator.player.recollections import last_sketch
 from ablate.simulator.player.scene import scene_of
 from ablate.simulator.player.situation import PLAN_FILE, Situation, survey
+from ablate.simulator.player.state_check import STATE_CHECK, report_state
 from ablate.simulator.player.tooling import Tooling
 from ablate.simulator.player.walking import Route, walk
 from ablate.simulator.prompt import Answer, Prompt
@@ -40,6 +41,10 @@ def play(prompt: Prompt) -> Answer:
         facts = write_facts(knowledge, level, DOCUMENT_BYTES)
         document = lines("What I know so far:", facts, last_sketch(request))
         return Answer(document, _thinking("I will set down all I know, newest facts first."))
+    if request.startswith(STATE_CHECK):
+        intent = _choose(situation, situation.latest, prompt.seed)[0][0] if situation.latest else ""
+        state = report_state(sights, level, write_facts(knowledge, level, ENTRY_BYTES), intent)
+        return Answer(state, _thinking("I will report what I can still see."))
     tooling = Tooling(prompt.tools, situation)
     if calls := tooling.look_back():
         return Answer(

@@ -10,8 +10,9 @@ from ablate.tasks.arc.observation import LOG_FORMAT, View, encode_view, log_entr
 from ablate.tasks.arc.parsing import read_action
 from ablate.tasks.arc.plans import read_plan
 from ablate.tasks.arc.prompt import instructions
+from ablate.tasks.arc.questions import questions
 from ablate.tasks.arc.rhae import rhae
-from ablate.tasks.protocol import Game, NoActionError, Presentation, Step, TaskError
+from ablate.tasks.protocol import Game, NoActionError, Presentation, Question, Step, TaskError
 
 BUDGET_IN_BASELINES = 5
 
@@ -44,6 +45,9 @@ class ArcTask:
         outcome = self._engine.step(action, 1 if forced else self._presentation.max_frames)
         self._spent += 1
         return self._record(action, outcome, forced)
+
+    def questions(self, seen: Sequence[Step]) -> Sequence[Question]:
+        return questions(seen)
 
     def forced_action(self) -> str | None:
         return RESET if self._game_over else None

@@ -1,0 +1,98 @@
+"""State-recovery checks: what can the model still say about its work once history has been cut?
+
+The same questions are put to the finished turns as they were before a cut and as they are after it. Both calls
+branch off the conversation and are never replayed, so play is the same with or without them.
+"""
+
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from ablate.episode.caller import Caller
+from ablate.episode.context import Context
+from ablate.episode.journal import Journal
+from ablate.episode.records import Recovery
+from ablate.episode.transcript import Message
+from ablate.models.adapter import CallError
+from ablate.tasks.protocol import Question, Step
+
+_STEPS_REMEMBERED = 32
+_REQUEST = "State check. Take no action and call no tool. Reply with one JSON object that has these keys:\n"
+_WORD = re.compile(r"[\w./-]*\w")
+
+
+class RecoveryChecks:
+    def __init__(
+        self, questions: Callable[[Sequence[Step]], Sequence[Question]], caller: Caller, journal: Journal
+    ) -> None:
+        self._questions = questions
+        self._caller = caller
+        self._journal = journal
+        self._seen: deque[Step] = deque(maxlen=_STEPS_REMEMBERED)
+        self._cuts = 0
+
+    def note(self, steps: Iterable[Step]) -> None:
+        """Steps whose observation is now part of a finished turn."""
+        self._seen.extend(steps)
+
+    async def check(self, context: Context, before: Sequence[Message], after: Sequence[Message]) -> None:
+        self._cuts += 1
+        # The 1st, 2nd, 4th, 8th and so on: early and late cuts are both sampled, at a cost that barely grows.
+        if self._cuts.bit_count() > 1 or self._journal.is_replaying or not self._seen:
+            return
+        questions = self._questions(list(self._seen))
+        prompt = _REQUEST + "\n".join(f"- {question.key}: {question.text}" for question in questions)
+        if (earlier := await self._ask(context, before, prompt)) is None:
+            return
+        if (later := await self._ask(context, after, prompt)) is None:
+            return
+        known = [question for question in questions if question.truth is not None]
+        expected = {q.key: earlier.get(q.key) if q.truth is None else q.truth for q in questions}
+        orders = {question.key: question.ordered for question in questions}
+        self._journal.append(
+            Recovery(
+                turn=context.turn,
+                before={q.key: agreement(earlier.get(q.key), q.truth, q.ordered) for q in known},
+                after={
+                    key: agreement(later.get(key), value, orders[key])
+                    for key, value in expected.items()
+                    if value is not None
+                },
+            )
+        )
+
+    async def _ask(self, context: Context, messages: Sequence[Message], prompt: str) -> dict[str, Any] | None:
+        """None if it could not be asked. A reply that is not JSON answers nothing."""
+        asked = [*messages, context.message("notice", prompt)]
+        if context.size(asked) > context.window:
+            return None
+        answer = await self._caller.ask_if_possible(
+            replace(context.blank, messages=asked), "recovery", context.turn
+        )
+        if isinstance(answer, CallError):
+            return None
+        text = answer.message.text
+        try:
+            return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=dict[str, Any])
+        except (msgspec.DecodeError, RecursionError):
+            return {}
+
+
+def agreement(answer: Any, expected: Any, ordered: bool = False) -> float:
+    """From 0 to 1: the share of places that match for an ordered list, and otherwise the overlap of words (F1)."""
+    if ordered and expected:
+        given = answer if isinstance(answer, list) else []
+        pairs = zip(given, expected, strict=False)
+        return round(sum(_words(ours) == _words(theirs) for ours, theirs in pairs) / len(expected), 4)
+    ours, theirs = Counter(_words(answer)), Counter(_words(expected))
+    if not (ours or theirs):
+        return float(answer is not None)
+    return round(2 * (ours & theirs).total() / (ours.total() + theirs.total()), 4)
+
+
+def _words(value: Any) -> list[str]:
+    return [] if value is None else _WORD.findall(str(value).lower())
