@@ -23,6 +23,9 @@ prompt:
 
 seeds: 3
 concurrency: 8
+executor: local
+# HOST:PORT of a cluster's head, for executor=ray. null starts Ray on this machine.
+ray_address: null
 preflight: true
 # null is on for the simulator, and off for any model that may cost money.
 recovery_checks: null

@@ -91,6 +91,8 @@ class RunSpec(Spec):
     suite: SuiteSpec
     seeds: Annotated[Count, Field(le=10_000)]
     concurrency: Annotated[Count, Field(le=10_000)]
+    executor: Literal["local", "ray"]
+    ray_address: str | None
     limits: Limits
     preflight: bool
     recovery_checks: bool | None
