@@ -25,9 +25,9 @@ def _delay(failures: int) -> float:
 
 
 class Endpoint:
-    def __init__(self, spec: ModelSpec) -> None:
+    def __init__(self, spec: ModelSpec, adapter: Adapter | None = None) -> None:
         self.spec = spec
-        self.adapter = ADAPTERS[spec.protocol](spec)
+        self.adapter = adapter or ADAPTERS[spec.protocol](spec)
         self.last_answer = float("-inf")
         self.simulated = False
         self.trouble: str | None = None

@@ -9,8 +9,9 @@ from ablate.episode.disk import ballast
 from ablate.episode.records import Ending
 from ablate.runner.clearance import clear_cells
 from ablate.runner.endpoints import Endpoints
+from ablate.runner.executor import Executor, open_executor
 from ablate.runner.interrupts import on_interrupt
-from ablate.runner.job import play
+from ablate.runner.leases import revoke_all
 from ablate.runner.ledger import Ledger
 from ablate.runner.progress import Progress
 from ablate.runner.schedule import Schedule, Ticket
@@ -21,24 +22,31 @@ _REFRESH_SECONDS = 0.2
 
 async def run_session(session: Session, show: Callable[[Progress], None] = lambda progress: None) -> None:
     """Returns when every episode has an ending or the run is stopped."""
-    async with Endpoints() as endpoints:
+    revoke_all(session.design.folder)
+    async with open_executor(session) as executor, Endpoints() as endpoints:
         ledger = Ledger(session.design.run.limits, session.progress.spent)
         if session.design.run.preflight:
             await clear_cells(session, endpoints, ledger)
         session.save()
         with ballast(session.design.folder, min(session.design.run.concurrency, len(session.jobs))):
-            await _Run(session, endpoints, ledger, show).play_all()
+            await _Run(session, executor, endpoints, ledger, show).play_all()
         if ledger.stopped:
             session.note_stop(*ledger.stopped)
 
 
 class _Run:
     def __init__(
-        self, session: Session, endpoints: Endpoints, ledger: Ledger, show: Callable[[Progress], None]
+        self,
+        session: Session,
+        executor: Executor,
+        endpoints: Endpoints,
+        ledger: Ledger,
+        show: Callable[[Progress], None],
     ) -> None:
         self._spec = session.design.run
         self._schedule = Schedule(session.blocks, ledger)
         self._progress = session.progress
+        self._executor = executor
         self._endpoints = endpoints
         self._ledger = ledger
         self._show = show
@@ -64,7 +72,7 @@ class _Run:
             ticket.block.actions += 1
 
         endpoint = self._endpoints.get(ticket.job.settings.model)
-        return await play(
+        return await self._executor(
             ticket.job, Connection(endpoint, ticket, self._spec.limits.retry_seconds), count_action
         )
 

@@ -1,0 +1,1 @@
+"""executor=ray: the same episodes, in worker processes on a Ray cluster."""
