@@ -27,6 +27,7 @@ def build_card(
         name=name,
         arms=dict(arms or {}),
         simulated=evidence.simulated > 0,
+        approximation=declared.approximation if declared else None,
         score=score,
         declared=declared.fields if declared else None,
         observed=observed_fields(evidence),

@@ -101,6 +101,8 @@ class Card(Section):
     arms: dict[str, str] = {}
     simulated: bool
     """A simulated model answered, so the score says nothing about any real one."""
+    approximation: str | None = None
+    """For a `harness=` preset: what it stands for, whether an audit confirmed it, and what is unknown."""
     score: Score | None
     declared: Fields | None
     observed: Fields

@@ -15,12 +15,18 @@ class Declaration(Section):
     cut_method: Method | None
     memory: str | None
     counts_replayed_reasoning: bool
+    prunes: bool = False
+    approximation: str | None = None
     replay_proven: bool = False
     """Whether the preflight's token counts showed replayed reasoning reaching the model."""
 
 
 def declare(
-    settings: Settings, reasoning: ReasoningPolicy, history: HistoryPolicy, memory: Memory
+    settings: Settings,
+    reasoning: ReasoningPolicy,
+    history: HistoryPolicy,
+    memory: Memory,
+    approximation: str | None = None,
 ) -> Declaration:
     claim = history.claim
     window = (
@@ -29,11 +35,15 @@ def declare(
     voided = (
         "; a cut voids it"
         if settings.model.cut_voids_reasoning and claim.method not in (None, "native")
+        else "; where the model binds it to what came before, the policy's edits void it"
+        if claim.edits_prefix
         else ""
     )
     fallbacks = [
         "passing errors are retried",
-        "an overflow narrows the window" if claim.method else "an overflow ends the episode",
+        "an overflow narrows the window"
+        if claim.method and claim.survives_overflow
+        else "an overflow ends the episode",
         "rejected reasoning is left out and the loss counted",
         *([] if claim.fallback == "none" else [claim.fallback]),
     ]
@@ -44,7 +54,7 @@ def declare(
         state_storage=f"{STATELESS}; memory: {memory.claim.storage or 'none'}; tools: {settings.tools}",
         compaction_trigger=f"{claim.method or 'no cut'}, {claim.trigger}{window}",
         retained_tail=claim.tail,
-        tool_output_pruning="none",
+        tool_output_pruning=claim.pruning or "none",
         failure_fallback="; ".join(fallbacks),
         model_switch=f"none: {settings.model.name} throughout",
     )
@@ -54,4 +64,6 @@ def declare(
         cut_method=claim.method,
         memory=memory.claim.storage,
         counts_replayed_reasoning=settings.model.counts_replayed_reasoning,
+        prunes=claim.pruning is not None,
+        approximation=approximation,
     )

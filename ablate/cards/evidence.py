@@ -53,6 +53,7 @@ class Evidence:
     failed_summaries: int = 0
     tool_results: int = 0
     tool_results_pruned: int = 0
+    observations_pruned: int = 0
     fallbacks: Counter[tuple[str, str]] = field(default_factory=Counter)
     """What went wrong, and what the harness did next."""
     models: Counter[str] = field(default_factory=Counter)

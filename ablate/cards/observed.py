@@ -116,6 +116,13 @@ def _tail(evidence: Evidence) -> str:
 
 
 def _pruning(evidence: Evidence) -> str:
+    if not evidence.observations_pruned:
+        return _pruned_results(evidence)
+    blanked = f"{evidence.observations_pruned:,} of {evidence.turns:,} observations were later blanked"
+    return f"{blanked}; tool results: {_pruned_results(evidence)}" if evidence.tool_results else blanked
+
+
+def _pruned_results(evidence: Evidence) -> str:
     if not evidence.tool_results:
         return NOT_OBSERVED
     if not evidence.tool_results_pruned:

@@ -71,7 +71,9 @@ class Observer:
             self._note_removals(exchange, receipt, request, added)
         evidence.tool_results += count_of(added, "tool_result")
         evidence.calls_with_memory += "memory" in kinds
-        evidence.after_cut += bool(evidence.cuts)
+        evidence.after_cut += bool(
+            evidence.cuts or evidence.tool_results_pruned or evidence.observations_pruned
+        )
 
     def _note_removals(
         self, exchange: Exchange, receipt: Receipt, request: list[Item], added: list[Item]
@@ -82,7 +84,9 @@ class Observer:
         if pruned > 0:
             self._evidence.tool_results_pruned += pruned
             self._evidence.tool_results -= min(pruned, count_of(added, "tool_result"))
-        if count_of(kept, "user") == count_of(base, "user"):
+        blanked = count_of(added, "pruned")
+        self._evidence.observations_pruned += blanked
+        if _turns(kept) + blanked == _turns(base):
             if self._last and not _last_reply_in(self._last, kept):
                 self._evidence.fallbacks["an unusable reply", "asked again without it"] += 1
             return
@@ -92,7 +96,7 @@ class Observer:
                 method=_method(request, added),
                 tokens_before=self._size_uncut(request, added),
                 tokens_after=receipt.context_tokens or tokens_of(request),
-                tail_turns=count_of(kept, "user"),
+                tail_turns=_turns(kept) + blanked,
                 tail_tokens=tokens_of(kept) - tokens_of(kept, "system", "compaction"),
                 summary_tokens=summary,
             )
@@ -136,6 +140,10 @@ class Observer:
         if count_of(request, "reasoning") < count_of(before, "reasoning"):
             return "sent it again without reasoning"
         return "went on"
+
+
+def _turns(items: Sequence[Item]) -> int:
+    return count_of(items, "user") + count_of(items, "pruned")
 
 
 def _last_index(kinds: Sequence[str], kind: str) -> int:

@@ -17,6 +17,7 @@ ItemKind = Literal[
     "summary",
     "memory",
     "notice",
+    "pruned",
 ]
 Purpose = Literal["act", "summary", "compaction", "memory", "recovery"]
 """Only `act` calls are the conversation's main line. The others branch off it."""

@@ -77,11 +77,15 @@ def _history(
         return "degraded", len(others), f"history was cut by {others[0]}, which was not declared"
     if evidence.compactions_received and declared.cut_method != "native":
         return "degraded", evidence.compactions_received, "the provider compacted, which was not declared"
+    pruned = evidence.tool_results_pruned + evidence.observations_pruned
+    if pruned and not declared.prunes:
+        return "degraded", evidence.after_cut, "old outputs were pruned, which was not declared"
     if declared.cut_method is None:
         return "confirmed", evidence.calls, "nothing was cut"
-    if not evidence.cuts:
+    if not evidence.cuts and not pruned:
         return "inert", 0, "the window never filled"
-    return "confirmed", evidence.after_cut, f"{len(evidence.cuts):,} cuts by {declared.cut_method}"
+    cuts = f"{len(evidence.cuts):,} cuts by {declared.cut_method}"
+    return "confirmed", evidence.after_cut, f"{cuts}, and {pruned:,} outputs pruned" if pruned else cuts
 
 
 def _memory(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> tuple[Verdict, int, str]:

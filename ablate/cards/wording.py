@@ -21,6 +21,8 @@ def headlines(card: Card) -> list[str]:
     lines = [SIMULATED] if card.simulated else []
     if card.score:
         lines.append(f"{score_line(card.score)}.")
+    if card.approximation:
+        lines.append(card.approximation)
     if card.verdict not in (None, "confirmed"):
         lines.append(f"This cell is {card.verdict}: its label may not describe what happened.")
     if len(card.figures.models_answering) > 1:

@@ -64,9 +64,9 @@ class _Grid:
         preset = self._preset("experiment", self.experiment)
         self._defaults = flatten_keys(preset.set)
         harnesses = given.get("harness") or preset.sweep.get("harness") or [self._defaults.get("harness")]
-        self._harnesses = {
-            name: flatten_keys(self._preset("harness", str(name)).set) for name in harnesses if name
-        }
+        presets = {name: self._preset("harness", str(name)) for name in harnesses if name}
+        self._harnesses = {name: flatten_keys(harness.set) for name, harness in presets.items()}
+        self._originals = {name: harness.approximates for name, harness in presets.items()}
         taken = {key for settings in self._harnesses.values() for key in settings}
         self._preset_keys = taken | set(self._defaults)
         swept = {key: arms for key, arms in preset.sweep.items() if key not in taken}
@@ -126,7 +126,19 @@ class _Grid:
     def _cell(self, arms: Mapping[str, Any]) -> Cell:
         names = {key: _arm_name(arm) for key, arm in arms.items()}
         label = _slug(names.values()) or _slug(self._harnesses) or "all"
-        return Cell(label=label, arms=names, settings=self.specs(arms)[0])
+        return Cell(
+            label=label, arms=names, settings=self.specs(arms)[0], approximation=self._approximation(arms)
+        )
+
+    def _approximation(self, arms: Mapping[str, Any]) -> str | None:
+        chosen = self._defaults | self._explicit | dict(arms)
+        if not (original := self._originals.get(chosen.get("harness"))):
+            return None
+        preset = self._harnesses[chosen["harness"]]
+        given = self._explicit | dict(arms)
+        # A preset that picks an arm also answers for that arm's defaults.
+        covered = (key for key in given if key in preset or key.partition(".")[0] in preset)
+        return original.label([key for key in covered if key not in preset or given[key] != preset[key]])
 
     def _check_keys(self) -> None:
         for key in [*self._given, *self.factors]:

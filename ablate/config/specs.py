@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ablate.config.base import Amount, Count, Rate, Spec
 from ablate.config.model import ModelSpec
+from ablate.config.original import Original
 from ablate.config.prompt import PromptSpec
 from ablate.sandbox.limits import SandboxLimits
 from ablate.tasks.protocol import FrameFormat, Presentation
@@ -104,6 +105,7 @@ class Preset(Spec):
     """An experiment's or a harness's YAML file."""
 
     description: str = ""
+    approximates: Original | None = None
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     set: dict[str, Any] = Field(default_factory=dict)
 
@@ -112,6 +114,7 @@ class Cell(Spec):
     label: str
     arms: dict[str, str]
     settings: Settings
+    approximation: str | None = None
 
 
 class Design(Spec):

@@ -11,7 +11,16 @@ from ablate.episode.caller import Caller
 from ablate.episode.journal import Journal
 from ablate.episode.records import Event
 from ablate.episode.sizing import trigger
-from ablate.episode.transcript import Compaction, Kind, Message, Text, Turn, flatten, without_reasoning
+from ablate.episode.transcript import (
+    Compaction,
+    Kind,
+    Message,
+    Text,
+    ToolResult,
+    Turn,
+    flatten,
+    without_reasoning,
+)
 from ablate.models.adapter import Request
 
 Opening = Callable[[Container[int], bool], Sequence[tuple[Kind, str]]]
@@ -19,6 +28,7 @@ Opening = Callable[[Container[int], bool], Sequence[tuple[Kind, str]]]
 
 _LARGEST_TOOL_ROOM = 0.25
 _SUMMARY_HEADING = "Your summary of the conversation so far, whose oldest turns have been removed:\n\n"
+_PLACEHOLDER = "[This output was removed to save space.]"
 
 
 class Context:
@@ -68,7 +78,7 @@ class Context:
     @property
     def trigger(self) -> int:
         # A cut inside a turn can void that turn's reasoning, so a turn starts with room for its tool calls.
-        return trigger(self.window) - (0 if self._turn_under_way else self._tool_room)
+        return trigger(self.window) - (0 if self.turn_under_way else self._tool_room)
 
     @property
     def reserved(self) -> int:
@@ -83,8 +93,16 @@ class Context:
         return trigger(self.window) - self.size([self._system, *self.open])
 
     @property
+    def next_size(self) -> int:
+        return self.size(self.messages())
+
+    @property
     def is_full(self) -> bool:
-        return bool(self.turns) and self.size(self.messages()) > self.trigger
+        return bool(self.turns) and self.next_size > self.trigger
+
+    @property
+    def summaries(self) -> list[Message]:
+        return [message for message in self.messages() if message.kind == "summary"]
 
     @property
     def last_size(self) -> int:
@@ -97,7 +115,11 @@ class Context:
         self.turns = list(cut.turns)
         self.open = self._reopened(self._compose(self._in_view(), after_cut=True))
         if cut.summary:
-            self.open = [cut.summary, *(message for message in self.open if message.kind != "summary")]
+            self.open = [message for message in self.open if message.kind != "summary"]
+            if cut.summary_at is not None and cut.summary_at < len(self.turns):
+                self.turns[cut.summary_at] = (cut.summary, *self.turns[cut.summary_at])
+            else:
+                self.open.insert(0, cut.summary)
             if self._unsummarised - self._in_view() - {self.turn}:
                 self.record(HISTORY_LOSS + "neither_kept_nor_summarised")
 
@@ -113,10 +135,21 @@ class Context:
         reply, _ = await self._caller.ask(request, "compaction", self.turn)
         return reply if reply.has(Compaction) else None
 
-    async def summarise(self, prompt: str) -> Message | None:
-        # A summary from earlier in this same turn is all that is left of the oldest turns.
-        earlier = [self._system, *flatten(self.turns), *(m for m in self.open if m.kind == "summary")]
-        summary = await self.aside(prompt, "summary", earlier)
+    def pruned(self, turn: Turn, observations: bool) -> Turn:
+        # The first observation sets the task, and is no action's output.
+        kinds = ("tool_results", "observation") if observations and turn[-1].turn > 1 else ("tool_results",)
+        return tuple(self._blanked(message) if message.kind in kinds else message for message in turn)
+
+    async def summarise(self, prompt: str, source: Sequence[Turn] | str | None = None) -> Message | None:
+        if isinstance(source, str):
+            self._unsummarised = set()
+            messages = [self._system, self.message("notice", source), self.message("notice", prompt)]
+            summary = await self._answer(replace(self.blank, messages=messages), "summary")
+        else:
+            earlier = [self._system, *flatten(self.turns if source is None else source)]
+            # A summary that stands after these turns is all that is left of still older ones.
+            earlier += [message for message in self.summaries if message not in earlier]
+            summary = await self.aside(prompt, "summary", earlier)
         return self.message("summary", _SUMMARY_HEADING + summary) if summary else None
 
     async def aside(self, prompt: str, purpose: Purpose, after: Sequence[Message] | None) -> str | None:
@@ -124,6 +157,9 @@ class Context:
         question = self.message("notice", prompt)
         messages = [*self._fitting_prefix(after, question), question] if after else [question]
         request = replace(self.blank, messages=messages, tools=self.blank.tools if after else ())
+        return await self._answer(request, purpose)
+
+    async def _answer(self, request: Request, purpose: Purpose) -> str | None:
         reply, receipt = await self._caller.ask(request, purpose, self.turn)
         # Forbidding tools costs some providers' cache, so it waits until the prompt has been ignored.
         if reply.tool_calls:
@@ -142,18 +178,33 @@ class Context:
         return earlier
 
     @property
-    def _turn_under_way(self) -> bool:
+    def turn_under_way(self) -> bool:
         return any(message.kind in ("reply", "notice") for message in self.open)
 
     def _in_view(self) -> set[int]:
-        return {turn[-1].turn for turn in self.turns if any(m.kind == "observation" for m in turn)}
+        # A pruned turn still holds what was recalled into it and what the model wrote.
+        return {
+            turn[-1].turn for turn in self.turns if any(m.kind in ("observation", "pruned") for m in turn)
+        }
+
+    def _blanked(self, message: Message) -> Message:
+        parts = tuple(
+            msgspec.structs.replace(part, text=_PLACEHOLDER)
+            if isinstance(part, Text | ToolResult) and len(part.text) > len(_PLACEHOLDER)
+            else part
+            for part in message.parts
+        )
+        if parts == message.parts:
+            return message
+        kind: Kind = "pruned" if message.kind == "observation" else message.kind
+        return self._caller.sizer.message(kind, parts, message.turn)
 
     def _compose(self, in_view: Container[int], after_cut: bool) -> list[Message]:
         return [self.message(kind, text) for kind, text in self._opening(in_view, after_cut)]
 
     def _reopened(self, opening: Sequence[Message]) -> list[Message]:
         """The open turn with another opening, which is appended where the first has already been sent."""
-        if not self._turn_under_way:
+        if not self.turn_under_way:
             return [*(message for message in self.open if message.kind == "summary"), *opening]
         sent = {message.text for message in self.open}
         again = (message for message in opening if message.text not in sent)

@@ -102,8 +102,8 @@ class Conversation:
         )
 
     def _shrink_window(self, error: CallError, give_up: bool) -> None:
-        context = self.context
-        if give_up or not context.turns or not self.history.claim.method:
+        context, claim = self.context, self.history.claim
+        if give_up or not context.turns or not claim.method or not claim.survives_overflow:
             raise EpisodeStoppedError(Ending.OVERFLOW, error.message)
         context.window = int(_WINDOW_AFTER_OVERFLOW * min(context.window, context.size(context.messages())))
         context.record(HISTORY_LOSS + "window_shrunk", f"to {context.window:,} tokens")

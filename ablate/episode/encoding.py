@@ -8,7 +8,12 @@ from ablate.cards.traffic import Item, ItemKind, fingerprint
 from ablate.episode.transcript import Kind, Message
 from ablate.models.adapter import Adapter, Encoded
 
-_OWN_WORDS: dict[Kind, ItemKind] = {"summary": "summary", "memory": "memory", "notice": "notice"}
+_OWN_WORDS: dict[Kind, ItemKind] = {
+    "summary": "summary",
+    "memory": "memory",
+    "notice": "notice",
+    "pruned": "pruned",
+}
 
 
 class Encoder:

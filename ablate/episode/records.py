@@ -90,7 +90,7 @@ class Call(Exchange, frozen=True, tag="call"):
 class HistoryCut(msgspec.Struct, frozen=True, tag="cut"):
     turn: int
     method: str
-    """`truncation`, `summary` or `native`."""
+    """`truncation`, `summary`, `native` or `pruning`."""
     trigger: str
     """`window`, `policy` (with room to spare) or `provider_overflow`."""
     outcome: str

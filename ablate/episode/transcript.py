@@ -43,8 +43,8 @@ class ToolResult(msgspec.Struct, frozen=True, tag="tool_result"):
 
 
 Part = Text | Reasoning | Compaction | ToolCall | ToolResult
-Kind = Literal["system", "observation", "reply", "tool_results", "summary", "memory", "notice"]
-"""`summary`, `memory` and `notice` are the harness's own words, sent in the user's role."""
+Kind = Literal["system", "observation", "reply", "tool_results", "summary", "memory", "notice", "pruned"]
+"""The last four are the harness's own words, sent in the user's role. `pruned` stands for an observation."""
 
 
 @dataclass(frozen=True, eq=False)

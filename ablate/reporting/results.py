@@ -47,7 +47,7 @@ class Played:
             "actions": summary.actions,
             "calls": summary.calls,
             **(dict.fromkeys(usage) if summary.replies_without_usage else usage),
-            "compactions": len(summary.cuts) - truncations,
+            "compactions": sum(cut.method in ("summary", "native") for cut in summary.cuts),
             "truncations": truncations,
             "retries": summary.retries,
             "seconds": summary.seconds,

@@ -71,7 +71,7 @@ def _record(cell: Cell, suite: SuiteSpec) -> CellRecord:
     )
     if memory.claim.needs_shell and settings.tools == "none":
         raise UsageError(f"The memory of {cell.label} needs a shell. Set tools=shell or tools=shell_log.")
-    declaration = declare(settings, reasoning, history, memory)
+    declaration = declare(settings, reasoning, history, memory, cell.approximation)
     check_cell(cell, declaration)
     return CellRecord(
         label=cell.label,

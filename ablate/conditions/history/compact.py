@@ -6,20 +6,13 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from ablate.conditions.history.protocol import Claim, Context, Cut, newest_turns
+from ablate.conditions.history.summary import Summariser, without_summaries
 from ablate.conditions.history.truncate import Truncate
 from ablate.conditions.options import Share
 from ablate.episode.records import Ending, EpisodeStoppedError
 
 ATTEMPTS = 3
-_REQUEST = (
-    "Take no action and call no tool in this reply. The oldest turns of this conversation are about to be "
-    "removed, along with any earlier summary. Summarise what you will need to carry on without them: "
-    "what you have established, what you have tried and what came of it, what you still doubt, and what you "
-    "mean to do next. Stay under {words} words."
-)
-# A word of notes about coordinates can take three tokens, and a summary should fill at most a tenth.
-_WINDOW_TOKENS_PER_WORD = 30
-_MOST_WORDS = 2000
+_SUMMARISER = Summariser()
 _LARGEST_KEEP = 0.8
 
 
@@ -32,8 +25,9 @@ def _leaves_room(keep: float) -> float:
 RoomForSummary = Annotated[Share, AfterValidator(_leaves_room)]
 
 
-def give_up() -> EpisodeStoppedError:
-    return EpisodeStoppedError(Ending.COMPACTION_FAILED, f"No usable compaction in {ATTEMPTS} attempts.")
+def give_up(attempts: int = ATTEMPTS) -> EpisodeStoppedError:
+    tries = "1 attempt" if attempts == 1 else f"{attempts} attempts"
+    return EpisodeStoppedError(Ending.COMPACTION_FAILED, f"No usable compaction in {tries}.")
 
 
 class Compact(Truncate):
@@ -47,14 +41,8 @@ class Compact(Truncate):
     async def fit(self, context: Context) -> Cut | None:
         if not context.is_full:
             return None
-        request = _REQUEST.format(words=min(_MOST_WORDS, context.window // _WINDOW_TOKENS_PER_WORD))
-        for _ in range(ATTEMPTS):
-            if summary := await context.summarise(request):
-                break
-        else:
+        summary = await _SUMMARISER.write(context, context.turns, ATTEMPTS)
+        if not summary:
             raise give_up()
-        # The new summary replaces the old, which therefore takes no turn's place in the tail.
-        turns = [tuple(message for message in turn if message.kind != "summary") for turn in context.turns]
-        tail = newest_turns(context, turns, self.keep * context.window)
-        fitting = newest_turns(context, tail, context.trigger - context.size([summary]))
-        return Cut(fitting, summary, "ok" if len(fitting) == len(tail) else "summary_shortened_tail")
+        tail = newest_turns(context, without_summaries(context.turns), self.keep * context.window)
+        return _SUMMARISER.cut(context, (), tail, summary)

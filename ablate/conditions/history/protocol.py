@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from ablate.episode.transcript import Message, Turn
 
-Method = Literal["truncation", "summary", "native"]
+Method = Literal["truncation", "summary", "native", "pruning"]
 
 HISTORY_LOSS = "history:"
 """Events with this prefix are times when the policy could not do what it claims."""
@@ -31,6 +31,18 @@ class Context(Protocol):
         """What the system prompt and the open turn take."""
 
     @property
+    def next_size(self) -> int:
+        """Of the next request, if nothing is cut."""
+
+    @property
+    def turn_under_way(self) -> bool:
+        """Whether the open turn has already been sent."""
+
+    @property
+    def summaries(self) -> Sequence[Message]:
+        """The earlier summary, if one is in view."""
+
+    @property
     def is_full(self) -> bool:
         """Whether the next request would pass the trigger."""
 
@@ -53,8 +65,14 @@ class Context(Protocol):
 
     def size(self, messages: Iterable[Message]) -> int: ...
 
-    async def summarise(self, prompt: str) -> Message | None:
-        """The same model's answer to `prompt`, asked after the finished turns. None if it gave none."""
+    def pruned(self, turn: Turn, observations: bool) -> Turn:
+        """A turn with placeholders for its tool results and, if asked, for its observation."""
+
+    async def summarise(self, prompt: str, source: Sequence[Turn] | str | None = None) -> Message | None:
+        """The same model's answer to `prompt`. None if it gave none.
+
+        It is asked after `source`: the oldest turns (by default all), or a text that stands in for them.
+        """
 
 
 @dataclass(frozen=True)
@@ -62,11 +80,13 @@ class Cut:
     turns: Sequence[Turn]
     """The finished turns from now on."""
     summary: Message | None = None
-    """Goes between them and the open turn."""
+    """Replaces any in the open turn."""
     outcome: str = "ok"
     """Anything else marks the cell's history as degraded, with this as the reason."""
     method: Method | None = None
     """By default `summary` if there is one, and otherwise `truncation`."""
+    summary_at: int | None = None
+    """How many of the turns come before the summary. By default all."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +98,10 @@ class Claim:
     trigger: str
     tail: str
     fallback: str = "none"
+    pruning: str | None = None
+    edits_prefix: bool = False
+    """Whether it inserts or rewrites anything ahead of replies that stay."""
+    survives_overflow: bool = True
 
 
 class HistoryPolicy(Protocol):

@@ -1,0 +1,45 @@
+"""The harness that a preset stands for, and how far that has been checked."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from ablate.config.base import Count, Spec
+
+
+class Audit(Spec):
+    """What `ablate audit` saw the real harness do. Sizes are in the simulator's tokens."""
+
+    version: str
+    window: Count
+    turn_tokens: Count
+    trigger: Count
+    """The size of the request that the first cut prevented."""
+    tail_turns: Annotated[int, Field(ge=0, strict=True)]
+    """Replies that were still there after it."""
+
+
+class Original(Spec):
+    name: str
+    version: str
+    audit: Audit | None = None
+    unknown: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+    def label(self, changed: Sequence[str]) -> str:
+        """`changed` names the settings in which a cell departs from the preset."""
+        sentences = [f"An approximation of {self.name} ({self.version}), not the harness itself"]
+        if changed:
+            sentences.append(f"Changed from the preset: {', '.join(changed)}")
+        if self.audit and not any(key.partition(".")[0] == "history" for key in changed):
+            sentences.append(
+                f"An audit of {self.audit.version} confirmed its trigger and tail "
+                f"at a window of {self.audit.window:,} tokens"
+            )
+        else:
+            sentences.append("No audit has confirmed it")
+        for heading, items in (("Unknown", self.unknown), ("Left out", self.left_out)):
+            if items:
+                sentences.append(f"{heading}: {'; '.join(items)}")
+        return ". ".join(sentences) + "."
