@@ -22,8 +22,6 @@ class CacheRules:
     """How long a prefix lasts. 0 when nothing is cached."""
     keeps_system: bool = False
     """Whether the system prompt is a prefix of its own, which outlives a cut."""
-    automatic: bool = False
-    """Whether any shared prefix is read, and nothing is billed as written."""
 
 
 def cache_rules(model: ModelSpec) -> CacheRules:
@@ -34,7 +32,7 @@ def cache_rules(model: ModelSpec) -> CacheRules:
         options = model.request.get("prompt_cache_options") or {}
         seconds = 0 if options.get("mode") == "explicit" else _LIFETIMES.get(options.get("ttl", ""), 1800)
         return CacheRules(seconds, keeps_system=True)
-    return CacheRules(300, automatic=True)
+    return CacheRules(300, keeps_system=True)
 
 
 class Cache:
@@ -42,7 +40,7 @@ class Cache:
 
     def __init__(self, model: ModelSpec, seconds_between_calls: float) -> None:
         self._rules = cache_rules(model)
-        self._lasts = seconds_between_calls < self._rules.seconds
+        self.lasts = seconds_between_calls < self._rules.seconds
         self._counts_reasoning = model.counts_replayed_reasoning
         self._last: Sequence[Message] = []
         self._written: list[tuple[int, int]] = []
@@ -54,15 +52,13 @@ class Cache:
         written = [prefix for prefix in self._written if prefix[0] <= shared]
         known, read = written[-1] if written else (0, 0)
         size = read + self._tokens(messages[known:])
-        if self._rules.automatic:
-            read += self._tokens(messages[known:shared])
         if main_line:
             system = [(1, messages[0].tokens)] if self._rules.keeps_system and not written else []
             self._last, self._written = messages, [*written, *system, (len(messages), size)]
         if not self._rules.seconds or size < _SHORTEST_PREFIX:
             return size, 0, 0
-        read = read if self._lasts and read >= _SHORTEST_PREFIX else 0
-        return size, read, 0 if self._rules.automatic else size - read
+        read = read if self.lasts and read >= _SHORTEST_PREFIX else 0
+        return size, read, size - read
 
     def _shared(self, messages: Sequence[Message]) -> int:
         if messages[: len(self._last)] == self._last:

@@ -26,23 +26,33 @@ class Forecast:
     curve: Curve
     actions: float
     plan_length: float
+    with_checks: bool
 
     def after(self, played: int = 0) -> Tally:
         """What is left once this many actions have been played."""
         end, start = (actions / self.plan_length for actions in (self.actions, min(played, self.actions)))
-        return Tally(*(self.curve.at(end) - self.curve.at(start)).tolist())
+        return Tally(
+            *(self.curve.at(end, self.with_checks) - self.curve.at(start, self.with_checks)).tolist()
+        )
 
 
 def total(tallies: Iterable[tuple[Tally, int]]) -> Tally:
     """Each tally counts the given number of times."""
-    rows = [[times * value for value in vars(tally).values()] for tally, times in tallies]
+    rows = [[times * value for value in tally.row()] for tally, times in tallies]
     return Tally(*map(sum, zip(*rows, strict=True)))
 
 
 class CostModel:
     def __init__(
-        self, suite: Suite, games: Sequence[Game], given: Mapping[str, float], pilot: Pilot | None
+        self,
+        suite: Suite,
+        games: Sequence[Game],
+        given: Mapping[str, float],
+        pilot: Pilot | None,
+        checks: bool | None,
     ) -> None:
+        """`checks` is the setting `recovery_checks`."""
+        self._checks = checks
         self.suite = suite
         self.games = games
         self._given = given
@@ -90,10 +100,11 @@ class CostModel:
         actions = {game: figure.range[point] for game, figure in self.actions(settings).items()}
         tariff = self._tariffs.setdefault(settings.model.model_dump_json(), Tariff(settings.model))
         length, forecasts = max(1.0, habit.plan_length), dict[Game, Forecast]()
+        checks = settings.model.simulator is not None if self._checks is None else self._checks
         for group in self._sampler.groups(settings, length):
             turns = max(actions[game] for game in group.games) / length
             curve = asyncio.run(rehearse(settings, habit, group, tariff, turns))
-            forecasts |= {game: Forecast(curve, actions[game], length) for game in group.games}
+            forecasts |= {game: Forecast(curve, actions[game], length, checks) for game in group.games}
         return forecasts
 
     def _trials(self, settings: Settings) -> list[Trial]:

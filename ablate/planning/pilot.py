@@ -135,7 +135,7 @@ def _read(journal: Path, slot: Slot) -> Trial:
         trial.ending = record.ending if isinstance(record, End) else Ending.INTERRUPTED
         if isinstance(record, Step):
             trial.steps.append(record)
-        elif isinstance(record, Call) and record.receipt:
+        elif isinstance(record, Call) and record.receipt and record.purpose != "recovery":
             trial.simulated |= record.receipt.simulated
             trial.sums.update({"calls": 1, **_call_sums(record, line, opens_turn=record.turn > turn)})
             line.follow(record)
@@ -163,4 +163,6 @@ def _call_sums(call: Call, line: MainLine, opens_turn: bool) -> dict[str, int]:
         return {"summaries": 1, "summary_tokens": visible}
     if not line.base and call.receipt and call.receipt.context_tokens:
         sums |= {"token_ratio": call.receipt.context_tokens, "counted_tokens": call.size}
-    return sums | {"acting_calls": 1, "reasoning_tokens": thought, "reply_tokens": visible}
+    if compaction := min(visible, tokens_of(call.received, "compaction")):
+        sums |= {"summaries": 1, "summary_tokens": compaction}
+    return sums | {"acting_calls": 1, "reasoning_tokens": thought, "reply_tokens": visible - compaction}

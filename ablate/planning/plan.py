@@ -35,7 +35,7 @@ def make_plan(
     prepared, given = prepare(design), given or {}
     manifest, asked = prepared.manifest, _asked(design, prepared.manifest)
     pilot = _usable(Pilot(pilot_folder), asked.cells) if pilot_folder else None
-    costs = CostModel(prepared.suite, manifest.games, given, pilot)
+    costs = CostModel(prepared.suite, manifest.games, given, pilot, design.run.recovery_checks)
     deviations = _deviations(asked.cells, given, pilot)
     effects = comparisons(Factorial(design.factors), [cell.fingerprint for cell in manifest.cells])
     chooser = Chooser(costs, effects, **{name: figure.range.expected for name, figure in deviations.items()})

@@ -20,9 +20,8 @@ from ablate.models.adapter import Request
 from ablate.planning.assumptions import Habits
 from ablate.planning.caching import Tariff
 from ablate.planning.observations import SAMPLE_SIZE, Group, Observation
-from ablate.planning.stand_in import StandIn
+from ablate.planning.stand_in import StandIn, Tally
 
-_LEAST_CUTS = 3
 _MOST_TURNS = 3000
 # The shell's and the file tools' schemas and instructions, which exist only with a workspace.
 _WORKSPACE_TOKENS = 600
@@ -34,20 +33,25 @@ class Curve:
     """A Tally after each number of turns, from none."""
     per_turn: Floats
     """What each further turn adds."""
+    per_check: Floats
+    """What one state-recovery check adds."""
     overflows: bool
     """Whether the episode cannot go on past these turns."""
 
-    def at(self, turns: float) -> Floats:
+    def at(self, turns: float, with_checks: bool) -> Floats:
         whole = min(int(turns), len(self.totals) - 1)
         step = self.totals[whole + 1] - self.totals[whole] if whole + 1 < len(self.totals) else self.per_turn
-        return np.asarray(self.totals[whole] + (turns - whole) * step)
+        played = self.totals[whole] + (turns - whole) * step
+        # They come at the 1st, 2nd, 4th, 8th cut and so on.
+        checks = int(Tally(*played).cuts).bit_length() if with_checks else 0
+        return np.asarray(played + checks * self.per_check)
 
 
 async def rehearse(settings: Settings, habits: Habits, group: Group, tariff: Tariff, turns: float) -> Curve:
     """`turns` is the most that will be read off the curve."""
     model = StandIn(settings.model, habits, tariff)
     conversation = _conversation(settings, group, model)
-    totals, cuts, overflows = [tuple(vars(model.tally).values())], list[int](), False
+    totals, cuts, overflows = [model.tally.row()], list[int](), False
     for turn, observation in zip(range(1, min(int(turns) + 2, _MOST_TURNS)), cycle(group.observations)):
         cuts_before = model.tally.cuts
         try:
@@ -55,15 +59,16 @@ async def rehearse(settings: Settings, habits: Habits, group: Group, tariff: Tar
         except EpisodeStoppedError:
             overflows = True
             break
-        totals.append(tuple(vars(model.tally).values()))
+        totals.append(model.tally.row())
         if model.tally.cuts > cuts_before:
             cuts.append(turn)
-            if len(cuts) >= _LEAST_CUTS and turn - cuts[0] >= 2 * SAMPLE_SIZE:
+            if turn - cuts[0] >= 2 * SAMPLE_SIZE:
                 break
     table = np.array(totals, dtype=float)
     # From one cut to another, so that every part of the cycle has its weight.
     start, end = (cuts[0], cuts[-1]) if len(cuts) > 1 else (len(table) - 2, len(table) - 1)
-    return Curve(table, (table[end] - table[start]) / (end - start) * (not overflows), overflows)
+    per_turn = (table[end] - table[start]) / (end - start) * (not overflows)
+    return Curve(table, per_turn, np.array(model.checks.row()) / max(1, model.tally.cuts), overflows)
 
 
 def _conversation(settings: Settings, group: Group, model: StandIn) -> Conversation:
@@ -91,7 +96,7 @@ async def _play_turn(
     conversation.keep((await conversation.ask(may_call_tools=False)).message)
     if habits.memory_calls:
         size = round(habits.memory_tokens)
-        model.bill(size, 0, 0, size + habits.reasoning_tokens, times=habits.memory_calls)
+        model.bill(model.tally, size, 0, 0, size + habits.reasoning_tokens, times=habits.memory_calls)
 
 
 def _opening(

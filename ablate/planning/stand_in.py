@@ -1,6 +1,6 @@
 """Takes the place of the model and of the journal: it answers at the assumed lengths, and keeps the bill."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -14,6 +14,8 @@ from ablate.models.adapter import Request
 from ablate.models.tokens import counter
 from ablate.planning.assumptions import Habits
 from ablate.planning.caching import Cache, Tariff
+
+_CHECK_TOKENS = 150
 
 
 @dataclass
@@ -31,6 +33,9 @@ class Tally:
     cuts: float = 0
     acting_calls: float = 0
     turns_in_view: float = 0
+
+    def row(self) -> list[float]:
+        return list(vars(self).values())
 
 
 @lru_cache(maxsize=4096)
@@ -60,6 +65,8 @@ class StandIn:
         self._tokens_per_word = habits.token_ratio * _count(model.encoding, " a" * 100) / 100
         self.sizer = _Sizer(model, habits.token_ratio)
         self.tally = Tally()
+        self.checks = Tally()
+        """What a state-recovery check at every cut would add."""
         self.spent = Cost()
         self.last_size = 0
 
@@ -67,16 +74,25 @@ class StandIn:
         return " a" * round(tokens / self._tokens_per_word)
 
     def record(self, record: Record) -> None:
-        self.tally.cuts += isinstance(record, HistoryCut)
+        if isinstance(record, HistoryCut):
+            self.tally.cuts += 1
+            # The call before the cut reads the cache. The one after it writes a prefix that nothing reads.
+            output = self._habits.reasoning_tokens + _CHECK_TOKENS
+            for size, read in (
+                (self.last_size, self.last_size * self._cache.lasts),
+                (record.tokens_after, 0),
+            ):
+                self.bill(self.checks, size, read, size - read, output)
 
     async def ask(self, request: Request, purpose: Purpose, turn: int) -> Answer:
+        if request.compact_above:
+            request = replace(request, messages=self._since_compaction(request.messages))
         reply = self._act(request, turn) if purpose == "act" else self._summary(request, turn)
         size, read, written = self._cache.use(request.messages, main_line=purpose == "act")
-        self.bill(size, read, written, reply.tokens + reply.reasoning_tokens)
+        self.bill(self.tally, size, read, written, reply.tokens + reply.reasoning_tokens)
         return Answer(reply, Receipt(""))
 
-    def bill(self, size: int, read: int, written: int, output: float, times: float = 1) -> None:
-        tally = self.tally
+    def bill(self, tally: Tally, size: int, read: int, written: int, output: float, times: float = 1) -> None:
         tally.calls += times
         tally.input_tokens += times * size
         tally.cached_tokens += times * read
@@ -84,6 +100,13 @@ class StandIn:
         tally.output_tokens += times * output
         tally.usd += times * self._tariff.usd(size, read, written, output)
         tally.seconds += times * self._habits.seconds
+
+    def _since_compaction(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """The server skips what its compaction stands for, even while a tool loop still sends it."""
+        for index in range(len(messages) - 1, 1, -1):
+            if messages[index].has(Compaction):
+                return [messages[0], self.sizer.from_compaction(messages[index]), *messages[index + 1 :]]
+        return messages
 
     def _act(self, request: Request, turn: int) -> Message:
         self.last_size = self.sizer.size(request.messages)

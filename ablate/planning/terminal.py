@@ -39,7 +39,13 @@ def print_plan(console: Console, plan: Plan) -> None:
 def _cells(console: Console, plan: Plan) -> None:
     _heading(console, "What differs between cells")
     for key in plan.cells[0].settings:
-        values = dict.fromkeys(_setting(key, cell.settings[key]) for cell in plan.cells)
+        labels: dict[str, list[str]] = {}
+        for cell in plan.cells:
+            labels.setdefault(_setting(key, cell.settings[key]), []).append(cell.label)
+        values = (
+            value if len(named) > 2 or value.lower() in named[0] else f"{value} ({', '.join(named)})"
+            for value, named in labels.items()
+        )
         _paragraph(console, f"{key.removesuffix('._target_')}: {', '.join(values)}")
     if not plan.cells[0].settings:
         _paragraph(console, "Nothing.")

@@ -1,0 +1,62 @@
+"""A plan made from a pilot, beside what the simulator bills."""
+
+import pytest
+
+from ablate.cards.traffic import Usage
+from ablate.config.grid import load_design
+from ablate.models import prices
+from ablate.planning.plan import make_plan
+from ablate.simulator.server import Simulator
+from tests.support.runs import play, saying, tiny, using
+
+
+def planned(folder, pilot, *overrides):
+    design = load_design([f"results_dir={folder / 'planned'}", *overrides], folder)
+    return make_plan(design, pilot.folder), design.cells[0].settings.model
+
+
+def assert_close(plan, model, bill, tolerance):
+    expected = {name: estimate.expected for name, estimate in plan.remaining.items()}
+    assert expected["usd"] == pytest.approx(prices.cost(model, Usage(*bill[1:])).usd, rel=tolerance)
+    for name in ("calls", "input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens"):
+        assert expected[name] == pytest.approx(getattr(bill, name), rel=tolerance), name
+
+
+@pytest.mark.parametrize("experiment", ["two_by_two", "lean"])
+def test_a_pilot_predicts_a_run_with_more_seeds(tmp_path, experiment):
+    settings = (f"experiment={experiment}", "suite.games=keys", "limits.actions=30", "recovery_checks=true")
+    pilot = play(tmp_path / "pilot", None, *settings, "seeds=1")
+    plan, model = planned(tmp_path, pilot, *settings, "seeds=2")
+    with Simulator() as simulator:
+        results = play(tmp_path, simulator, *settings, "seeds=2")
+    assert_close(plan, model, simulator.bill, 0.2)
+    for cell in plan.cells:
+        seen = [played.summary.evidence for played in results.played if played.cell.label == cell.label]
+        turns = sum(evidence.turns_in_view for evidence in seen) / sum(evidence.calls for evidence in seen)
+        assert cell.turns_in_view == pytest.approx(turns, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "arm",
+    [
+        "history=truncate history.keep=1",
+        "history=full",
+        "frames=diff window=11000",
+        "model=sim_anthropic",
+        "model=sim_anthropic history=native",
+        "model=sim_chat",
+        "actions_per_turn=3",
+        "memory=prose reasoning=discard",
+        "memory=prose history=native",
+    ],
+)
+def test_each_arm_and_protocol(tmp_path, arm):
+    settings = (*tiny(tmp_path), "recovery_checks=false", "limits.actions=30", *arm.split())
+    # Numbered, because on this still board equal replies would make every cut a cache hit.
+    replies = (f"Wait number {number}. " * 10 + "\nACTION2, ACTION2, ACTION2" for number in range(30))
+    player = saying(*replies, reasoning="Hm. " * 100)
+    if "prose" in arm:
+        player = using(lambda: [("remember", {"entry": "Nothing has moved."})])
+    with Simulator(player=player) as simulator:
+        pilot = play(tmp_path, simulator, *settings)
+    assert_close(*planned(tmp_path, pilot, *settings), simulator.bill, 0.2)
