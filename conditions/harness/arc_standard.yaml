@@ -1,4 +1,10 @@
 description: ARC's standard harness, the condition behind the published 13.3%.
+approximates:
+  name: ARC's standard harness
+  version: manual_rolling
+  left_out:
+    - its prompt, unless prompt.file gives it
+    - counting the window in characters
 set:
   reasoning: discard
   history: truncate

@@ -1,0 +1,15 @@
+description: Gemini CLI's chat compression. A snapshot of the older history is checked in a second call.
+approximates:
+  name: Gemini CLI
+  version: npm core 0.61.0
+  left_out:
+    - its newer context manager
+    - its budget for tool output
+    - rejecting a snapshot that is larger than what it replaces
+set:
+  reasoning: retain
+  history: composed
+  history.trigger: 0.5
+  # The newest 30% of the history.
+  history.tail.share: 0.15
+  history.summary: {incremental: true, check: true}
