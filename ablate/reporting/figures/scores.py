@@ -87,9 +87,7 @@ def _draw_lines(axes: Axes, study: Study, lines: list[list[Row]], labelled: bool
                     color=style["color"],
                 )
             elif mark := study.mark(row["arms"]):
-                axes.annotate(
-                    mark, (x[place], y[place]), (0, 3), textcoords="offset points", color=style["color"]
-                )
+                axes.annotate(mark, (x[place], y[place]), (2, 1), textcoords="offset points", size=10)
 
 
 def _errors(rows: list[Row]) -> list[list[float]]:

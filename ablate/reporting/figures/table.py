@@ -46,7 +46,7 @@ def to_latex(table: Table, study: Study) -> str:
     caption = " ".join([f"{study.titled(table.title)}.", *_all_notes(table, study)])
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}.",
-        *(r"\begin{table}", r"\centering\small", rf"\caption{{{_latex(caption)}}}"),
+        *(r"\begin{table}", r"\centering\small", rf"\caption{{{_latex(caption)}}}\smallskip"),
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         *(rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
         *(r"\end{tabular}}", r"\end{table}"),

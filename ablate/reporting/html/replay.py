@@ -42,7 +42,6 @@ class Replay(msgspec.Struct):
     turns: dict[int, Turn] = {}
     frames: list[str] = []
     """As journalled, each only once. Steps refer to them by position."""
-    window: int | None = None
     keeps_workspace: bool = False
     end: dict[str, Any] | None = None
 
@@ -68,7 +67,6 @@ class _Reader:
         self.replay.end = None
         match record:
             case Start():
-                self.replay.window = record.settings.get("window")
                 self.replay.keeps_workspace = record.keeps_workspace
             case Step():
                 self.replay.steps.append(self._step(record))

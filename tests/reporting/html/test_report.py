@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from ablate.cards import wording
 from ablate.reporting.figures.study import Study
 from ablate.reporting.html.report import write_report
+from ablate.reporting.html.viewer import write_viewer
 from ablate.reporting.outputs import write_outputs
 from tests.support.episode_tables import episodes
 from tests.support.studies import stopped, study_of
@@ -17,7 +18,9 @@ MARKUP = "<img src=x onerror=\"document.title='run'\"></table>{{7*7}}"
 
 
 def test_the_report_stands_alone_on_a_desk_a_phone_and_paper(page, tmp_path):
-    results = write_outputs(played_copy(tmp_path).folder, pytest.fail)
+    results = played_copy(tmp_path)
+    write_viewer(results)
+    write_report(Study.of(results), results.folder)
     alone = shutil.copy(results.folder / "report.html", tmp_path / "alone.html")
     requested = []
     page.on("request", lambda request: requested.append(request.url))
@@ -45,10 +48,6 @@ def test_the_report_stands_alone_on_a_desk_a_phone_and_paper(page, tmp_path):
     expect(page.locator("#a canvas")).to_be_visible()
     assert (page.input_value("#game"), page.input_value("#a select")) == ("swap", "retain-truncate")
 
-    (summary,) = of_kind(runs_of(results), "summary")
-    uploaded = results.folder / url2pathname(urlsplit(summary.info.artifact_uri).path) / "figures"
-    assert (uploaded / "effects.png").read_bytes() == (results.folder / "figures/effects.png").read_bytes()
-
 
 def test_names_stay_text_and_a_stopped_run_says_so(page, tmp_path):
     factors = {"arm": [MARKUP, "b"]}
@@ -65,7 +64,7 @@ def test_names_stay_text_and_a_stopped_run_says_so(page, tmp_path):
     assert "†" not in page.inner_text("#table-endings tbody tr:first-child")
 
 
-def test_lineage_reaches_the_report_and_mlflow_and_a_lost_file_costs_only_that(tmp_path):
+def test_mlflow_gets_figures_and_lineage_and_a_damaged_file_costs_the_report_only_lineage(tmp_path):
     grid = ("experiment=memory", "memory=code", "suite.games=[maze]", "window=48000")
     results = write_outputs(play_grid(tmp_path, *grid).folder, pytest.fail)
     (episode,) = of_kind(runs_of(results), "episode")
@@ -73,6 +72,11 @@ def test_lineage_reaches_the_report_and_mlflow_and_a_lost_file_costs_only_that(t
     assert scripts >= 1
     assert f"| scripts | {scripts:.0f} |" in (results.folder / "tables/lineage.md").read_text()
     assert 'href="figures/lineage.svg"' in (results.folder / "report.html").read_text()
+    (summary,) = of_kind(runs_of(results), "summary")
+    uploaded = results.folder / url2pathname(urlsplit(summary.info.artifact_uri).path) / "figures"
+    assert (uploaded / "scores.png").read_bytes() == (results.folder / "figures/scores.png").read_bytes()
+    assert (results.folder / "viewer/index.html").is_file()
+
     for file in (results.folder / "files").iterdir():
         file.write_text("damaged")
     write_report(Study.of(results), results.folder)

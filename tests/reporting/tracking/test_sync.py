@@ -51,7 +51,7 @@ def context(results, run):
 def test_an_episode_carries_its_figures_cuts_and_card(synced):
     results, runs = synced
     run, played = runs[EPISODE], episode(results)
-    assert run.data.metrics.items() >= played.metrics.items()
+    assert run.data.metrics.items() >= {item for item in played.metrics.items() if item[1] is not None}
     expected = {"reasoning": "retain", "history": "compact", "game": "maze", "seed": "0", "window": "36000"}
     assert run.data.params.items() >= expected.items()
     assert context(results, run) == played.summary.context

@@ -6,7 +6,7 @@ const ARC_COLOURS = [
 const ENTRY_TITLES = {
   reply: "Reply", tool: "Tool call", output: "Output", cut: "History cut", event: "Event",
   summary: "Summary written", memory: "Memory rewritten", recalled: "Recalled from memory",
-  compaction: "Compaction", failure: "Failed call",
+  compaction: "Compaction", failure: "Failed call", recovery: "Recovery check, outside the conversation",
 };
 
 function element(tag, className, ...children) {
@@ -83,7 +83,7 @@ class Pane {
       "Levels cleared": `${step.levels}`,
       "Score so far": step.score.toFixed(1),
       "Turn": number,
-      "Tokens in view": tokens && `${formatted(tokens)} of ${formatted(this.episode.window)}`,
+      "Tokens in view": tokens && formatted(tokens),
       "Next action": action(next) ?? "none: the episode stops here",
     };
     const rows = Object.entries(facts).filter(([, value]) => value);
@@ -115,7 +115,7 @@ class Pane {
 
   #showEntries(number) {
     const boxes = (this.episode.turns[number]?.entries ?? []).map(({ kind, name, text }) =>
-      entryBox(kind, ENTRY_TITLES[kind] + (name ? `: ${name}` : ""), kind === "tool" ? readableArguments(text) : text));
+      entryBox(kind, (ENTRY_TITLES[kind] ?? `Side call: ${kind}`) + (name ? `: ${name}` : ""), kind === "tool" ? readableArguments(text) : text));
     this.find(".entries").replaceChildren(...(boxes.length ? [element("h3", "", `Turn ${number}`), ...boxes] : []));
   }
 

@@ -102,6 +102,6 @@ pickers.a.onchange = pickers.b.onchange = () => load(slider.valueAsNumber);
 fill(pickers.game, index.games);
 fill(pickers.seed, Array(index.seeds).keys());
 fill(pickers.a, labels);
-pickers.b.add(new Option("Compare with no other cell", ""));
+pickers.b.add(new Option("no second cell", ""));
 fill(pickers.b, labels);
 readAddress();
