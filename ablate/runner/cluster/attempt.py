@@ -28,6 +28,11 @@ class Attempt:
         if not self.ending.done():
             self.ending.set_result(ending)
 
+    def end_if_raised(self, playing: asyncio.Future[None]) -> None:
+        """A worker that survives an exception in `play` would never report an ending."""
+        if not playing.cancelled() and playing.exception():
+            self.end(None)
+
     async def receive(self, message: Message) -> None:
         """Returns at once, since the worker's other episodes wait behind it."""
         match message:

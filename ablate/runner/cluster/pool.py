@@ -36,10 +36,8 @@ class _Member:
 
     def __init__(self, concurrency: int) -> None:
         # Each episode holds one call open and is sent one reply at a time, beside the driver's `collect`.
-        remote: Any = ray.remote(
-            num_cpus=1, scheduling_strategy="SPREAD", max_concurrency=2 * concurrency + 1
-        )
-        self.actor = remote(Worker).remote()
+        options = {"num_cpus": 1, "scheduling_strategy": "SPREAD", "max_concurrency": 2 * concurrency + 1}
+        self.actor: Any = ray.remote(Worker).options(**options).remote()
         self.attempts: dict[int, Attempt] = {}
         self.ready = False
 
@@ -135,6 +133,7 @@ class Pool:
             except asyncio.CancelledError:
                 _end(job, Ending.INTERRUPTED, "")
                 raise
+            connection.endpoint.trouble = "A Ray worker was lost."
         return _end(job, Ending.INTERRUPTED, f"Its Ray worker was lost {MOST_LOSSES} times. See Ray's logs.")
 
     async def _least_busy(self, connection: Connection) -> _Member:
@@ -154,10 +153,7 @@ class Pool:
         member.attempts[number] = attempt
         try:
             playing = member.actor.play.remote(number, _fields(job, lease), connection.retry_seconds)
-            # A worker that survives its own exception would never report the episode's end.
-            asyncio.ensure_future(playing).add_done_callback(
-                lambda call: call.cancelled() or (call.exception() and attempt.end(None))
-            )
+            asyncio.ensure_future(playing).add_done_callback(attempt.end_if_raised)
             ending = await attempt.ending
         finally:
             del member.attempts[number]
