@@ -11,7 +11,7 @@ from typing import BinaryIO, Self
 from ablate.sandbox.folder import LOG, Folder, Usage, claim, delete
 from ablate.sandbox.job import Job, Outcome
 from ablate.sandbox.launcher import launch
-from ablate.sandbox.limits import SandboxLimits
+from ablate.sandbox.limits import MB, SandboxLimits
 from ablate.sandbox.snapshots import Snapshots
 from ablate.sandbox.store import EXECUTABLE, FileStore
 from ablate.tools import ToolError
@@ -47,6 +47,11 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    def apart(self) -> "Workspace":
+        """An empty one to enter, whose commands see neither these files nor the log, and are not clipped."""
+        limits = self.limits.model_copy(update={"output_chars": self.limits.file_mb * MB})
+        return Workspace(f"{self._key}-apart", self._store, limits, log=False, hidden=self._hidden)
 
     async def run(
         self,
