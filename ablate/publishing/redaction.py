@@ -14,7 +14,7 @@ _SECRET_NAME = re.compile(
     r"key(?!_env)s?\b|apikey|secret|passw|auth|credential|cookie|bearer|token\b|header", re.I
 )
 _PLACE_NAME = re.compile(
-    r"(\b|_)(dir|file|path|folder|cwd|url|host|hostname|server|upstream|endpoint)s?$", re.I
+    r"(\b|_)(dir|file|path|folder|cwd|url|host|hostname|server|upstream|endpoint|address|uri)s?$", re.I
 )
 # A request can carry anything, so only text under these names is known to be a setting of the model.
 _REQUEST_SETTINGS = {

@@ -84,9 +84,8 @@ def _parquet(path: Path) -> Rows:
     try:
         file = pyarrow.parquet.ParquetFile(path)
         yield 0, file.schema_arrow.names
-        batches = (batch.columns for batch in file.iter_batches())
-        rows = (row for batch in batches for row in zip(*(c.to_pylist() for c in batch), strict=True))
-        yield from enumerate(map(_texts, rows), 1)
+        batches = ([_texts(column.to_pylist()) for column in batch.columns] for batch in file.iter_batches())
+        yield from enumerate((row for batch in batches for row in zip(*batch, strict=True)), 1)
     except pyarrow.ArrowException as error:
         raise UsageError(f"{path} is not Parquet ({one_line(error)}). Save it again.") from None
 

@@ -1,12 +1,14 @@
 """A column of text as numbers, with either decimal mark."""
 
 import re
-from math import inf, nan
+from math import inf, isnan, nan
 
 from ablate.tabular.reader import Table
 
 _MISSING = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}
 _DRESSING = re.compile(r"^[$€£] ?|(?<=^[-+])[$€£]| ?[%$€£]$")
+# Nearly every cell: one mark that cannot be a separator of thousands.
+_PLAIN = re.compile(r"-?[0-9]{1,30}([.,])(?:[0-9]{1,2}|[0-9]{4,30})")
 _NOTATIONS = {
     mark: re.compile(
         rf"[-+]?(?=[{mark}]?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+)(?:[{mark}]\d*)?(?:e[-+]?\d+)?"
@@ -19,17 +21,24 @@ def read_numbers(table: Table, column: str, limits: tuple[float, float] = (-inf,
     """NaN where a cell is empty. `45.6%` is 45.6. The rest of the column settles what 1,234 means."""
     cells = table.columns[column]
     meanings: dict[str, dict[str, float]] = {}
+    numbers: dict[str, float] = {}
+    marks: set[str] = set()
     for cell in dict.fromkeys(cells):
+        if (plain := _PLAIN.fullmatch(cell)) and limits[0] <= (n := float(cell.replace(",", "."))) <= limits[
+            1
+        ]:
+            numbers[cell] = n
+            marks.add(plain[1])
+            continue
         found = _meanings(cell)
         meanings[cell] = {mark: n for mark, n in found.items() if not (n < limits[0] or n > limits[1])}
         if not meanings[cell]:
             wanted = f"between {limits[0]:g} and {limits[1]:g}" if found else "a number"
             problem = f"{column} is {cell[:40]!r}, which is not {wanted}. Correct it, or leave it empty."
             raise table.error(cells.index(cell), problem)
-    marks = {mark for found in meanings.values() if len(found) == 1 for mark in found}
-    numbers = {}
+    marks |= {mark for found in meanings.values() if len(found) == 1 for mark in found}
     for cell, found in meanings.items():
-        if len(found) == 1 or found["."] is found[","] or found["."] == found[","]:
+        if len(found) == 1 or isnan(found["."]) or found["."] == found[","]:
             numbers[cell] = next(iter(found.values()))
         elif len(marks) == 1:
             numbers[cell] = found[min(marks)]

@@ -38,13 +38,18 @@ def read_table(path: Path, names: Mapping[str, str], optional: Collection[str] =
         places = {name: _places(header, name, names.get(name, "")) for name in [*names, *optional]}
         if repeated := [name for name, found in places.items() if len(found) > 1]:
             raise UsageError(f"{path} has several columns that could be '{repeated[0]}'. Rename all but one.")
-        body = list(islice(_body(path, reading, header), MAX_ROWS + 1))
+        wanted = {name: found[0] for name, found in places.items() if found}
+        lines: list[int] = []
+        columns: dict[str, list[str]] = {name: [] for name in wanted}
+        for line, row in islice(_body(path, reading, header), MAX_ROWS + 1):
+            lines.append(line)
+            for name, place in wanted.items():
+                columns[name].append(_tidy(row[place]))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
-    if len(body) > MAX_ROWS:
+    if len(lines) > MAX_ROWS:
         raise UsageError(f"{path} has over {MAX_ROWS:,} rows. Average its repeats first.")
-    columns = {name: [_tidy(row[found[0]]) for _, row in body] for name, found in places.items() if found}
-    table = Table(path, [line for line, _ in body], columns, reading.dot_is_decimal)
+    table = Table(path, lines, columns, reading.dot_is_decimal)
     for cells in columns.values():
         if garbled := next((cell for cell in dict.fromkeys(cells) if "\ufffd" in cell), None):
             raise table.error(cells.index(garbled), "the text is not UTF-8. Save the file as CSV UTF-8.")

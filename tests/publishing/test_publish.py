@@ -184,6 +184,7 @@ def test_a_command_with_nothing_private_is_reproduced_exactly():
         "model.api_key_env=canary",
         "+memory.seed_file=canary.md",
         "suite.dir=canary games",
+        "ray_address=canary:6379",
     ],
 )
 def test_a_private_override_becomes_a_placeholder(override):
