@@ -6,6 +6,7 @@ from functools import partial
 
 from ablate.conditions.memory.protocol import Memory
 from ablate.episode.conversation import Conversation
+from ablate.episode.handover import Handover
 from ablate.episode.host import MemoryHost
 from ablate.episode.journal import Journal, diverged
 from ablate.episode.records import Ending, EpisodeStoppedError
@@ -25,6 +26,7 @@ class Episode:
     journal: Journal
     max_actions: int | None
     on_action: Callable[[], None]
+    handover: Handover
     actions: int = 0
 
     async def play(self) -> tuple[Ending, str]:
@@ -36,11 +38,13 @@ class Episode:
                 raise
             ending, detail = stop.ending, stop.detail
         await self.memory.finish()
+        self.handover.export()
         return ending, detail
 
     async def _play_turns(self) -> Ending:
         seen, unseen = None, [self._record(await self.task.start())]
         await self.memory.start(MemoryHost(self.conversation, self.toolbox), unseen[0])
+        await self.handover.restore()
         while True:
             self.conversation.open_turn(partial(self._opening, unseen, seen))
             plan, reply = await self.decider.decide()

@@ -125,6 +125,20 @@ class Recovery(msgspec.Struct, frozen=True, tag="recovery"):
     after: dict[str, float]
 
 
+class Inherited(msgspec.Struct, frozen=True, tag="inherited"):
+    """The memory that a warm or seeded episode starts from, and the game and seed that left it."""
+
+    game: str
+    seed: int
+    files: dict[str, str]
+
+
+class Exported(msgspec.Struct, frozen=True, tag="exported"):
+    """The memory that the episode ends with: each file's SHA-256, by name. An empty one has no record."""
+
+    files: dict[str, str]
+
+
 class End(msgspec.Struct, frozen=True, omit_defaults=True, tag="end"):
     """An unscored End is followed by more records once the episode is resumed."""
 
@@ -133,4 +147,4 @@ class End(msgspec.Struct, frozen=True, omit_defaults=True, tag="end"):
     detail: str = ""
 
 
-Record = Start | Step | Sending | Call | HistoryCut | ToolRun | Event | Recovery | End
+Record = Start | Step | Sending | Call | HistoryCut | ToolRun | Event | Recovery | Inherited | Exported | End

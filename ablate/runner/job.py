@@ -14,6 +14,7 @@ from ablate.episode import disk
 from ablate.episode.caller import Caller, Connection
 from ablate.episode.context import Context
 from ablate.episode.conversation import Conversation
+from ablate.episode.handover import Handover
 from ablate.episode.journal import Journal, note_unreadable
 from ablate.episode.loop import Episode
 from ablate.episode.records import JOURNAL_VERSION, Ending, EpisodeStoppedError, Start
@@ -119,4 +120,7 @@ def _episode(
         context, reasoning, history, caller, journal, settings.model.cut_voids_reasoning, checks
     )
     decider = Decider(task, conversation, toolbox, settings.tool_calls_per_turn)
-    return Episode(task, conversation, decider, memory, toolbox, journal, settings.max_actions, on_action)
+    handover = Handover(memory, workspace, FileStore(job.folder / "files"), journal, None)
+    return Episode(
+        task, conversation, decider, memory, toolbox, journal, settings.max_actions, on_action, handover
+    )

@@ -149,6 +149,11 @@ class Workspace:
         """The tracked files, as of the last `changes` or `apply`."""
         return sorted(self._snapshots.versions)
 
+    def versions(self) -> dict[str, str]:
+        """Every file as it is now, in the form that `apply` takes. It uses up `changes`."""
+        self.changes()
+        return dict(sorted(self._snapshots.versions.items()))
+
     def _text(self, content: bytes) -> str:
         return self._folder.scrub(content.decode(errors="replace"))
 

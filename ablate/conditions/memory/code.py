@@ -1,9 +1,10 @@
 """Memory as code: the workspace lasts for the whole episode."""
 
 import re
+from collections.abc import Container, Iterable, Mapping
 from pathlib import PurePosixPath
 
-from ablate.conditions.memory.protocol import MEMORY_READ, Claim, Host, Memory
+from ablate.conditions.memory.protocol import INHERITED_USED, MEMORY_READ, Claim, Host, Memory
 from ablate.episode.transcript import ToolCall
 from ablate.tasks.protocol import Step
 
@@ -21,19 +22,38 @@ class Code(Memory):
     async def start(self, host: Host, opening: Step) -> None:
         self._host = host
         self._kept: set[str] = set()
+        self._inherited: list[str] = []
+
+    async def restore(self, files: Mapping[str, str]) -> None:
+        self._inherited = self._host.workspace.paths()
+        self._kept = _names(self._inherited)
+
+    def recall(self, observation: str, in_view: Container[int]) -> str | None:
+        # A model that takes its workspace to be empty has no reason to look.
+        if self._inherited and self._host.turn == 1:
+            return f"Your workspace holds files from earlier play: {', '.join(self._inherited)[:1000]}"
+        return None
 
     def after_tool(self, call: ToolCall, output: str) -> None:
         # Writing over a file is not using it, and neither is listing it.
-        if call.name != "write_file" and self._names_kept_file(
-            output if call.name == "search_files" else call.arguments
-        ):
+        if call.name == "write_file":
+            return
+        text = output if call.name == "search_files" else call.arguments
+        if _mentions(text, self._kept):
             self._host.record(MEMORY_READ)
+        if self._inherited and _mentions(text, _names(self._inherited)):
+            self._host.record(INHERITED_USED)
 
     async def after_turn(self, reply: str) -> None:
-        self._kept = {PurePosixPath(path).name for path in self._host.workspace.paths()}
+        self._kept = _names(self._host.workspace.paths())
 
-    def _names_kept_file(self, text: str) -> bool:
-        text = text.replace("\\n", " ")
-        names = {*_NAME.findall(text), *(f"{module}.py" for module in _IMPORTED.findall(text))}
-        suffixes = tuple(_GLOB.findall(text))
-        return any(name in names or name.endswith(suffixes) for name in self._kept)
+
+def _names(paths: Iterable[str]) -> set[str]:
+    return {PurePosixPath(path).name for path in paths}
+
+
+def _mentions(text: str, files: Iterable[str]) -> bool:
+    text = text.replace("\\n", " ")
+    names = {*_NAME.findall(text), *(f"{module}.py" for module in _IMPORTED.findall(text))}
+    suffixes = tuple(_GLOB.findall(text))
+    return any(name in names or name.endswith(suffixes) for name in files)

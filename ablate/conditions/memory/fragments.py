@@ -15,6 +15,11 @@ class Recaller:
         self._seen_in: dict[str, int] = {}
         self._pending: tuple[int, Sequence[str]] = (0, ())
 
+    @property
+    def latest(self) -> Sequence[str]:
+        """The fragments of the last recall, which is the one that stands."""
+        return self._pending[1]
+
     def mark_seen(self, fragment: str, turn: int) -> None:
         """For a fragment that the conversation holds because the model wrote it there."""
         self._seen_in[fragment] = turn

@@ -1,12 +1,13 @@
 """Memory as prose: entries that the model writes, and consolidates into one document."""
 
-from collections.abc import Container, Sequence
+import json
+from collections.abc import Container, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, PositiveInt, StringConstraints, validate_call
 
 from ablate.conditions.memory.fragments import Recaller, split
-from ablate.conditions.memory.protocol import MEMORY_LOSS, Claim, Host, Memory
+from ablate.conditions.memory.protocol import INHERITED_USED, MEMORY_LOSS, Claim, Host, Memory
 from ablate.conditions.options import Share
 from ablate.tasks.protocol import Step
 from ablate.tools import Tool
@@ -42,6 +43,7 @@ class Prose(Memory):
         self._entries: list[str] = []
         self._due_at = consolidate_every
         self._last_reply = ""
+        self._unused: set[str] = set()
 
     async def start(self, host: Host, opening: Step) -> None:
         self._host = host
@@ -59,13 +61,32 @@ class Prose(Memory):
 
     async def after_turn(self, reply: str) -> None:
         self._last_reply = reply
+        self._note_inherited_use()
         if len(self._entries) >= self._due_at:
             await self._consolidate()
+
+    async def finish(self) -> None:
+        self._note_inherited_use()
+
+    def export(self) -> Mapping[str, str]:
+        entries = json.dumps(self._entries, indent=0, ensure_ascii=False) if self._entries else ""
+        files = {"document.md": self._document, "entries.json": entries}
+        return {name: text for name, text in files.items() if text}
+
+    async def restore(self, files: Mapping[str, str]) -> None:
+        self._document = files.get("document.md", "")
+        self._fragments, self._entries = split(self._document), json.loads(files.get("entries.json", "[]"))
+        self._unused = {*self._fragments, *self._entries}
 
     async def _remember(self, arguments: Entry) -> str:
         self._entries.append(arguments.entry)
         self._recaller.mark_seen(arguments.entry, self._host.turn)
         return "Stored."
+
+    def _note_inherited_use(self) -> None:
+        if not self._unused.isdisjoint(self._recaller.latest):
+            self._unused = set()
+            self._host.record(INHERITED_USED)
 
     async def _consolidate(self) -> None:
         prompt = _CONSOLIDATE.format(

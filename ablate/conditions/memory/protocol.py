@@ -1,6 +1,6 @@
 """The contract between an episode and its memory."""
 
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 MEMORY_READ = "memory_read"
 """The event to record when the model uses its memory in a way that requests do not show."""
+INHERITED_USED = "inherited_used"
+"""The event to record when something from `restore` reaches the model or steers play."""
 MEMORY_LOSS = "memory:"
 """Events with this prefix mark the cell's memory as degraded."""
 
@@ -104,4 +106,19 @@ class Memory(Protocol):
 
     async def finish(self) -> None:
         """Called once the episode has a scored ending."""
+        return
+
+    def export(self) -> Mapping[str, str]:
+        """After `finish`: what a later episode may start from, as text by file name.
+
+        A memory that keeps the workspace need not name its files: they are handed over as well.
+        """
+        return {}
+
+    async def restore(self, files: Mapping[str, str]) -> None:
+        """Just after `start`, if the episode inherits a memory: an earlier `export` of this class.
+
+        That episode may have had another model, other settings or another game. A kept workspace is
+        already in place. Record INHERITED_USED when any of it is used, or the card says that it never was.
+        """
         return
