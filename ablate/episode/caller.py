@@ -86,7 +86,9 @@ class Caller:
         self._main_line.follow(call)
         if purpose == "act":
             if call.receipt.context_tokens:
-                self.sizer.calibrate(request.messages, call.receipt.context_tokens)
+                self.sizer.calibrate(
+                    request.messages, call.receipt.context_tokens, call.receipt.removed or ()
+                )
             self.last_size = call.receipt.context_tokens or draft.size
         return Answer(message, call.receipt)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from ablate.cards.traffic import Usage
 from ablate.config.model import ModelSpec
@@ -25,6 +26,7 @@ class Sizer:
         self._count = counter(spec.encoding)
         self._figure_includes_reasoning = spec.counts_replayed_reasoning
         self._measured: frozenset[Message] = frozenset()
+        self._voided: frozenset[Message] = frozenset()
         self._ratio = 1.0
 
     def message(self, kind: Kind, parts: Sequence[Part], turn: int, usage: Usage | None = None) -> Message:
@@ -51,17 +53,23 @@ class Sizer:
         return replace(rest, reasoning_tokens=reply.reasoning_tokens if rest.has(Reasoning) else 0)
 
     def size(self, messages: Iterable[Message]) -> int:
-        ratio, measured = self._ratio, self._measured
+        ratio, measured, voided = self._ratio, self._measured, self._voided
         # What the provider has not counted yet is never scaled down.
         unseen = max(ratio, 1.0)
         return round(
-            sum(m.tokens * (ratio if m in measured else unseen) + m.reasoning_tokens for m in messages)
+            sum(
+                m.tokens * (ratio if m in measured else unseen) + (0 if m in voided else m.reasoning_tokens)
+                for m in messages
+            )
         )
 
-    def calibrate(self, sent: Sequence[Message], reported: int) -> None:
-        reasoning = (
-            sum(message.reasoning_tokens for message in sent) if self._figure_includes_reasoning else 0
-        )
+    def calibrate(self, sent: Sequence[Message], reported: int, removed: Sequence[str] = ()) -> None:
+        """`removed` holds the provider's reason for each reasoning item that it withheld."""
+        # Reasoning behind an edit is withheld for good and takes no room. It is taken to be the oldest.
+        thinkers = (message for message in sent for part in message.parts if isinstance(part, Reasoning))
+        self._voided = frozenset(islice(thinkers, removed.count("prefix_mismatch")))
+        counted = sent if self._figure_includes_reasoning else ()
+        reasoning = sum(message.reasoning_tokens for message in counted if message not in self._voided)
         self._ratio = max(0.05, (reported - reasoning) / sum(message.tokens for message in sent))
         self._measured = frozenset(sent)
 

@@ -37,6 +37,7 @@ def rebuilt(prompt):
         *(f"history={history}" for history in ("truncate", "compact", "native", "full", "reset")),
         "history=native model=sim_anthropic",
         "history=truncate history.keep=1",
+        "history=composed history.head_turns=1 history.prune.when=every_turn",
     ],
 )
 @settings(max_examples=4)

@@ -1,11 +1,63 @@
-"""Calls a command in this process, where its UsageError can be caught."""
+"""A suite in which every action prints the same amount, so that a turn has whatever size a test needs."""
 
-from typer.testing import CliRunner
+from dataclasses import dataclass
 
-from ablate.cli import app
+from ablate.tasks.protocol import Game, Step
+
+_YAML = """
+_target_: tests.support.commands.Commands
+games: null
+output_bytes: 0
+presets: {frames: hex, max_frames: 1, window: 40000}
+"""
 
 
-def command(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result
+def commands(folder, output_bytes=2000):
+    """Overrides for one episode of it."""
+    (folder / "tasks/suite").mkdir(parents=True, exist_ok=True)
+    (folder / "tasks/suite/commands.yaml").write_text(_YAML)
+    return ("suite=commands", f"suite.output_bytes={output_bytes}", "seeds=1", "recovery_checks=false")
+
+
+@dataclass
+class Commands:
+    output_bytes: int
+
+    def games(self):
+        return [Game("commands", "commands-1", "", (1000,), "solver")]
+
+    def largest_observation(self, presentation):
+        return "x" * self.output_bytes
+
+    def open(self, game, seed, presentation):
+        return _Task(self.output_bytes)
+
+
+class _Task:
+    instructions = "Give a command."
+    log_format = ""
+
+    def __init__(self, output_bytes):
+        self._output_bytes, self._turn = output_bytes, 0
+
+    async def start(self):
+        return await self.act(None)
+
+    async def act(self, action):
+        self._turn += 1
+        return Step(action, 0, 0.0, "", {"turn": self._turn})
+
+    def forced_action(self):
+        return None
+
+    def read_plan(self, reply):
+        return [reply]
+
+    def allows(self, action):
+        return True
+
+    def render(self, steps, previous=None):
+        return f"Output {steps[-1].view['turn']}: ".ljust(self._output_bytes, "x")
+
+    def log_entry(self, step, number):
+        return ""

@@ -1,9 +1,9 @@
 """How a summary is asked for, and where it goes."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ablate.conditions.history.protocol import HISTORY_LOSS, Context, Cut, newest_turns
 from ablate.conditions.options import Options, Share
@@ -38,6 +38,12 @@ class Summariser(Options):
     check: bool = False
     place: Literal["before_tail", "after_tail"] = "after_tail"
     share: Annotated[Share, Field(gt=0, le=0.2)] = 0.1
+
+    @model_validator(mode="after")
+    def _clips_only_transcripts(self) -> Self:
+        if self.output_chars and self.reads != "transcript":
+            raise ValueError("clips only a transcript. Set its output_chars=null, or its reads=transcript")
+        return self
 
     def describe(self) -> str:
         clipped = f", each output cut to {self.output_chars:,} characters" if self.output_chars else ""
@@ -77,7 +83,7 @@ class Summariser(Options):
 
     def _transcript(self, context: Context, turns: Sequence[Turn]) -> str:
         visible = [without_reasoning(turn) for turn in without_summaries(turns)]
-        excess = context.size([*context.summaries, *flatten(visible)]) - context.window
+        excess = context.size([*context.summaries, *flatten(visible)]) - context.trigger
         if excess > 0:
             context.record(HISTORY_LOSS + "transcript_shortened")
         # The middle gives way first: the start sets the scene, and the end is the present state.
