@@ -14,6 +14,7 @@ MEANINGS = {
     "reasoning_tokens": "reasoning per call",
     "reply_tokens": "visible output per call",
     "summary_tokens": "length of a summary",
+    "aside_tokens": "reasoning per side call",
     "tool_calls": "further calls per turn",
     "tool_tokens": "tool output per such call",
     "recall_tokens": "memory recalled per turn",
@@ -68,6 +69,7 @@ class Habits:
     reasoning_tokens: float
     reply_tokens: float
     summary_tokens: float
+    aside_tokens: float
     tool_calls: float
     tool_tokens: float
     recall_tokens: float
@@ -114,6 +116,8 @@ def cell_figures(
     }
     for name in limits.keys() & figures.keys():
         figures[name] = figures[name]._replace(range=figures[name].range.within(limits[name]))
+    if figures["aside_tokens"].source == "assumed":
+        figures["aside_tokens"] = Figure(figures["reasoning_tokens"].range, "assumed")
     if figures["seconds"].source == "assumed":
         outputs = map(sum, zip(figures["reasoning_tokens"].range, figures["reply_tokens"].range, strict=True))
         waits = (_SECONDS_BEFORE_OUTPUT + tokens / _TOKENS_PER_SECOND for tokens in outputs)
@@ -133,13 +137,14 @@ def _guesses(settings: Settings) -> dict[str, float]:
         "reasoning_tokens": 2000,
         "reply_tokens": 300,
         "token_ratio": 1,
+        "aside_tokens": 0,
         "seconds": 0,
     }
     if settings.actions_per_turn > 1:
         guesses["plan_length"] = (1 + settings.actions_per_turn) / 2
     if history.claim.method is None:
         guesses["model_window"] = simulator.window if simulator else 1_000_000
-    else:
+    elif history.claim.method != "truncation":
         guesses["summary_tokens"] = min(1500, settings.window // 20)
     if settings.tools != "none":
         guesses |= {"tool_calls": 2, "tool_tokens": 500}

@@ -57,7 +57,7 @@ class CostModel:
         self.games = games
         self._given = given
         self._pilot = pilot
-        self._sampler = Sampler(suite, games, pilot.steps() if pilot else {})
+        self._sampler = Sampler(suite, games, pilot.plays() if pilot else {})
         self._forecasts: dict[tuple[str, int], dict[Game, Forecast]] = {}
         self._tariffs: dict[str, Tariff] = {}
 

@@ -58,5 +58,5 @@ def _on_cell(cell: Cell, costs: CostModel) -> Iterator[str]:
         yield "a byte is counted as a token, which overstates hex frames about threefold. A pilot measures it."
     if any(forecast.curve.overflows for forecast in forecasts):
         yield "some episodes are expected to end early, because the context overflows."
-    if "summary_tokens" in figures and sum(forecast.after().cuts for forecast in forecasts) < 1:
+    if "model_window" not in figures and sum(forecast.after().cuts for forecast in forecasts) < 1:
         yield "the window is not expected to fill, so the history arm would have no effect."

@@ -23,6 +23,8 @@ SAMPLE_SIZE = 32
 # Games whose mean observations are within this factor are rehearsed together.
 _ALIKE = 1.3
 
+Play = Sequence[Step]
+
 
 class Observation(NamedTuple):
     tokens: int
@@ -42,12 +44,12 @@ class Group:
 
 class Sampler:
     def __init__(
-        self, suite: Suite, games: Sequence[Game], played: Mapping[tuple[str, int], Sequence[Step]]
+        self, suite: Suite, games: Sequence[Game], played: Mapping[tuple[str, int], list[Play]]
     ) -> None:
-        """`played` holds a pilot's steps, by the game's version and `max_frames`."""
+        """`played` holds a pilot's plays, by the game's version and `max_frames`."""
         self._suite = suite
         self._games = games
-        self._steps = dict(played)
+        self._plays = dict(played)
         self._cached_groups = cache(self._groups)
 
     def groups(self, settings: Settings, plan_length: float) -> list[Group]:
@@ -60,11 +62,11 @@ class Sampler:
         alike: dict[tuple[int, str], dict[Game, list[Observation]]] = defaultdict(dict)
         for game in self._games:
             task = self._suite.open(game, 0, presentation)
-            if (key := (game.version, presentation.max_frames)) not in self._steps:
-                self._steps[key] = asyncio.run(_play(task, game))
+            if (key := (game.version, presentation.max_frames)) not in self._plays:
+                self._plays[key] = [asyncio.run(_play(task, game))]
             # Its prompt and observations need no workspace.
             shown = ThroughFiles(task, cast(Any, None)) if in_files else task
-            sample = _observe(shown, self._steps[key], length, encoding)
+            sample = _observe(shown, self._plays[key], length, encoding)
             size = round(math.log(1 + fmean(seen.tokens for seen in sample), _ALIKE))
             alike[size, shown.instructions][game] = sample
         return [
@@ -86,10 +88,11 @@ async def _play(task: Task, game: Game) -> list[Step]:
     return steps
 
 
-def _observe(task: Task, steps: Sequence[Step], length: int, encoding: str) -> list[Observation]:
-    starts = [start for start in range(1, len(steps), length) if not steps[start].forced] or [0]
-    sample = []
-    for start in _evenly(starts, min(len(starts), SAMPLE_SIZE)):
+def _observe(task: Task, plays: Sequence[Play], length: int, encoding: str) -> list[Observation]:
+    starts = [(steps, at) for steps in plays for at in range(1, len(steps), length) if not steps[at].forced]
+    starts, sample = starts or [(plays[0], 0)], []
+    # At random, because animations can recur at even intervals.
+    for steps, start in random.Random(0).sample(starts, min(len(starts), 4 * SAMPLE_SIZE)):
         end = start + length
         turn = steps[start : end + (end < len(steps) and steps[end].forced)]
         text = task.render(turn, steps[start - 1] if start else None)
@@ -99,7 +102,7 @@ def _observe(task: Task, steps: Sequence[Step], length: int, encoding: str) -> l
 
 def _typical(samples: Sequence[Sequence[Observation]]) -> tuple[Observation, ...]:
     """Evenly spaced in size, so that a few keep the mean and the share of long animations."""
-    pool = sorted(seen for sample in samples for seen in _evenly(sample, SAMPLE_SIZE))
+    pool = sorted(seen for sample in samples for seen in _evenly(sorted(sample), SAMPLE_SIZE))
     return tuple(random.Random(0).sample(_evenly(pool, SAMPLE_SIZE), SAMPLE_SIZE))
 
 

@@ -24,6 +24,7 @@ _RATIOS = {
     "reasoning_tokens": "acting_calls",
     "reply_tokens": "acting_calls",
     "summary_tokens": "summaries",
+    "aside_tokens": "asides",
     "tool_calls": "turns",
     "tool_tokens": "tool_calls",
     "recall_tokens": "turns",
@@ -99,12 +100,13 @@ class Pilot:
             if sums[per] and _agree(trials, settings, _DEPENDS_ON.get(name, ()))
         }
 
-    def steps(self) -> dict[tuple[str, int], Sequence[Step]]:
-        """The longest play of each game, by its version and `max_frames`."""
-        return {
-            (trial.slot.game.version, trial.slot.cell.treatment["max_frames"]): trial.steps
-            for trial in sorted(self.trials, key=lambda trial: trial.actions)
-        }
+    def plays(self) -> dict[tuple[str, int], list[Sequence[Step]]]:
+        """Each episode's steps, by the game's version and `max_frames`."""
+        plays: dict[tuple[str, int], list[Sequence[Step]]] = {}
+        for trial in self.trials:
+            cell, game, _ = trial.slot
+            plays.setdefault((game.version, cell.treatment["max_frames"]), []).append(trial.steps)
+        return plays
 
     def deviations(self, limit: int | None) -> dict[str, float]:
         """`noise` and `spread`, each only if the pilot can support it."""
@@ -135,7 +137,7 @@ def _read(journal: Path, slot: Slot) -> Trial:
         trial.ending = record.ending if isinstance(record, End) else Ending.INTERRUPTED
         if isinstance(record, Step):
             trial.steps.append(record)
-        elif isinstance(record, Call) and record.receipt and record.purpose != "recovery":
+        elif isinstance(record, Call) and record.receipt:
             trial.simulated |= record.receipt.simulated
             trial.sums.update({"calls": 1, **_call_sums(record, line, opens_turn=record.turn > turn)})
             line.follow(record)
@@ -157,10 +159,13 @@ def _call_sums(call: Call, line: MainLine, opens_turn: bool) -> dict[str, int]:
         return sums
     thought = usage.reasoning_tokens or tokens_of(call.received, "reasoning")
     visible = max(0, usage.output_tokens - thought)
+    aside = {"asides": 1, "aside_tokens": thought}
+    if call.purpose == "recovery":
+        return aside
     if call.purpose == "memory":
-        return {"memory_calls": 1, "memory_tokens": (usage.input_tokens + visible) // 2}
+        return aside | {"memory_calls": 1, "memory_tokens": (usage.input_tokens + visible) // 2}
     if call.purpose != "act":
-        return {"summaries": 1, "summary_tokens": visible}
+        return aside | {"summaries": 1, "summary_tokens": visible}
     if not line.base and call.receipt and call.receipt.context_tokens:
         sums |= {"token_ratio": call.receipt.context_tokens, "counted_tokens": call.size}
     if compaction := min(visible, tokens_of(call.received, "compaction")):

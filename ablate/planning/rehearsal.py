@@ -96,7 +96,7 @@ async def _play_turn(
     conversation.keep((await conversation.ask(may_call_tools=False)).message)
     if habits.memory_calls:
         size = round(habits.memory_tokens)
-        model.bill(model.tally, size, 0, 0, size + habits.reasoning_tokens, times=habits.memory_calls)
+        model.bill(model.tally, size, 0, 0, size + habits.aside_tokens, times=habits.memory_calls)
 
 
 def _opening(

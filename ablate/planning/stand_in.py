@@ -77,7 +77,7 @@ class StandIn:
         if isinstance(record, HistoryCut):
             self.tally.cuts += 1
             # The call before the cut reads the cache. The one after it writes a prefix that nothing reads.
-            output = self._habits.reasoning_tokens + _CHECK_TOKENS
+            output = self._habits.aside_tokens + _CHECK_TOKENS
             for size, read in (
                 (self.last_size, self.last_size * self._cache.lasts),
                 (record.tokens_after, 0),
@@ -126,9 +126,7 @@ class StandIn:
         tokens = max(2, round(self._habits.summary_tokens))
         if request.compact_now:
             return Message("reply", (self._compaction(),), tokens, turn)
-        return Message(
-            "reply", (Text(self.filler(tokens)),), tokens, turn, round(self._habits.reasoning_tokens)
-        )
+        return Message("reply", (Text(self.filler(tokens)),), tokens, turn, round(self._habits.aside_tokens))
 
     def _compaction(self) -> Compaction:
         # A blob is sized by its length.
