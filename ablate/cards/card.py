@@ -77,6 +77,8 @@ class Figures(Section):
     cuts: dict[str, Cuts]
     models_answering: dict[str, int]
     cache_hit_rate: float | None
+    reasoning_carried_as: dict[str, int] = {}
+    """Calls, by the form that their reasoning had on the wire. Only an audit records it."""
 
 
 class StateRecovery(Section):

@@ -14,6 +14,18 @@ class ObservedCut(NamedTuple):
     tail_turns: int
     tail_tokens: int
     summary_tokens: int
+    head_tokens: int = 0
+    """Of the messages that were kept from the start of the conversation, system prompt aside."""
+    tail_replies: int = 0
+    summary_place: str = ""
+    """`before` or `after` the tail, when there is both a summary and a tail."""
+    forced: bool = False
+    """It followed an overflow or a change of model, so it says nothing about the usual trigger."""
+
+
+class Pruning(NamedTuple):
+    tokens_before: int
+    results_left: int
 
 
 @dataclass
@@ -44,6 +56,8 @@ class Evidence:
     could_carry_within_turn: int = 0
     carried_within_turn: int = 0
     reasoning_modes: Counter[str] = field(default_factory=Counter)
+    carriers: Counter[str] = field(default_factory=Counter)
+    states: Counter[str] = field(default_factory=Counter)
 
     cuts: list[ObservedCut] = field(default_factory=list)
     after_cut: int = 0
@@ -53,11 +67,14 @@ class Evidence:
     failed_summaries: int = 0
     tool_results: int = 0
     tool_results_pruned: int = 0
+    prunings: list[Pruning] = field(default_factory=list)
     observations_pruned: int = 0
     fallbacks: Counter[tuple[str, str]] = field(default_factory=Counter)
     """What went wrong, and what the harness did next."""
     models: Counter[str] = field(default_factory=Counter)
     model_switches: int = 0
+    reasoning_at_switch: Counter[str] = field(default_factory=Counter)
+    """What became of the earlier model's reasoning in the first call that another answered."""
     simulated: int = 0
     input_tokens: int = 0
     cached_tokens: int = 0

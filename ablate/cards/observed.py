@@ -6,6 +6,10 @@ from ablate.cards.card import NOT_OBSERVED, Cuts, Fields, Figures
 from ablate.cards.evidence import NOT_SENT, Evidence, ObservedCut
 
 STATELESS = "stateless: every request carries its whole context"
+_STATES = {
+    "chained": "chained: requests name an earlier response, and the provider holds the context",
+    "stored": "stored: requests name items that the provider holds",
+}
 _METHODS = {
     "truncation": "the oldest turns are dropped",
     "summary": "the model writes a summary",
@@ -37,9 +41,10 @@ def figures(evidence: Evidence) -> Figures:
         reasoning_modes_echoed=dict(evidence.reasoning_modes),
         mean_visible_reply_tokens=ratio(evidence.visible_reply_tokens, evidence.calls),
         replies_cut_off=evidence.replies_cut_off,
-        cuts=_cuts_by_method(evidence),
+        cuts=_cuts_by_method(evidence.cuts),
         models_answering=dict(evidence.models),
         cache_hit_rate=ratio(evidence.cached_tokens, evidence.input_tokens),
+        reasoning_carried_as=dict(evidence.carriers),
     )
 
 
@@ -47,9 +52,13 @@ def ratio(part: int, whole: int) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
-def _cuts_by_method(evidence: Evidence) -> dict[str, Cuts]:
-    methods = dict.fromkeys(cut.method for cut in evidence.cuts)
-    return {method: _medians([cut for cut in evidence.cuts if cut.method == method]) for method in methods}
+def _cuts_by_method(cuts: list[ObservedCut]) -> dict[str, Cuts]:
+    methods = dict.fromkeys(cut.method for cut in cuts)
+    return {method: _medians([cut for cut in cuts if cut.method == method]) for method in methods}
+
+
+def _usual_cuts(evidence: Evidence) -> list[ObservedCut]:
+    return [cut for cut in evidence.cuts if not cut.forced] or evidence.cuts
 
 
 def _medians(cuts: list[ObservedCut]) -> Cuts:
@@ -89,30 +98,55 @@ def _storage(evidence: Evidence) -> str:
         f"; recalled text was in {evidence.calls_with_memory:,} calls" if evidence.calls_with_memory else ""
     )
     tools = f"; tools returned {evidence.tool_results:,} results" if evidence.tool_results else ""
-    return f"{STATELESS}{recalled}{tools}"
+    held = [
+        f"{words} ({evidence.states[state]:,} of {evidence.calls:,} calls)"
+        for state, words in _STATES.items()
+        if evidence.states[state]
+    ]
+    return f"{'; '.join(held) or STATELESS}{recalled}{tools}"
 
 
 def _trigger(evidence: Evidence) -> str:
     if not evidence.cuts:
         return NOT_OBSERVED
+    usual = _usual_cuts(evidence)
     methods = ", or ".join(
-        f"{_METHODS[method]} ({cuts.count:,} times)" for method, cuts in _cuts_by_method(evidence).items()
+        f"{_METHODS[method]} ({cuts.count:,} times)" for method, cuts in _cuts_by_method(usual).items()
     )
-    if len(evidence.cuts) >= evidence.turns - evidence.conversations:
+    if usual[0].forced:
+        return f"only after an overflow or a change of model: {methods}"
+    if 0 < evidence.turns - evidence.conversations <= len(usual) and not _long_turns(evidence):
         return f"every turn: {methods}"
-    smallest = min(cut.tokens_before for cut in evidence.cuts)
+    smallest = min(cut.tokens_before for cut in usual)
     return (
         f"from about {smallest:,} tokens (the largest request held {evidence.largest_context:,}): {methods}"
     )
 
 
+def _long_turns(evidence: Evidence) -> bool:
+    """Cuts in the middle of a long tool loop can be as many as the turns, and still be set off by size."""
+    return any(cut.tail_replies > cut.tail_turns or cut.summary_tokens for cut in evidence.cuts)
+
+
 def _tail(evidence: Evidence) -> str:
     if not evidence.cuts:
         return NOT_OBSERVED
-    cuts = _medians(evidence.cuts)
-    tail = f"{cuts.tail_turns:g} turns, about {cuts.tail_tokens:,} tokens" if cuts.tail_tokens else "nothing"
+    usual = _usual_cuts(evidence)
+    cuts, replies = _medians(usual), median(cut.tail_replies for cut in usual)
+    if not replies:
+        extent = f"{cuts.tail_turns:g} user messages and no reply"
+    elif replies > cuts.tail_turns:
+        extent = f"{replies:g} replies and {cuts.tail_turns:g} user messages"
+    else:
+        extent = f"{cuts.tail_turns:g} turns"
+    tail = f"{extent}, about {cuts.tail_tokens:,} tokens" if cuts.tail_tokens else "nothing"
     summary = f", and a summary of about {cuts.summary_tokens:,} tokens" if cuts.summary_tokens else ""
-    return f"{tail}{summary} (medians)"
+    clauses = [f"{tail}{summary} (medians)"]
+    if places := sorted({cut.summary_place for cut in usual} - {""}):
+        clauses.append(f"the summary goes {' or '.join(places)} the tail")
+    if head := round(median(cut.head_tokens for cut in usual)):
+        clauses.append(f"the first {head:,} tokens after the system prompt stay too")
+    return "; ".join(clauses)
 
 
 def _pruning(evidence: Evidence) -> str:
@@ -127,7 +161,12 @@ def _pruned_results(evidence: Evidence) -> str:
         return NOT_OBSERVED
     if not evidence.tool_results_pruned:
         return f"none: {evidence.tool_results:,} results stayed as sent for as long as their turns did"
-    return f"{evidence.tool_results_pruned:,} of {evidence.tool_results:,} results were later cut or blanked"
+    smallest = min(pruning.tokens_before for pruning in evidence.prunings)
+    left = median(pruning.results_left for pruning in evidence.prunings)
+    return (
+        f"{evidence.tool_results_pruned:,} of {evidence.tool_results:,} results were later cut or blanked, "
+        f"from about {smallest:,} tokens, leaving {left:g} whole (median)"
+    )
 
 
 def _fallbacks(evidence: Evidence) -> str:
@@ -141,4 +180,6 @@ def _switches(evidence: Evidence) -> str:
     if len(evidence.models) < 2:
         return NOT_OBSERVED
     answering = ", ".join(f"{model} ({calls:,} calls)" for model, calls in evidence.models.most_common())
-    return f"answered by {answering}, with {evidence.model_switches:,} changes in mid-conversation"
+    fates = [f"earlier reasoning was {fate} ({n:,})" for fate, n in evidence.reasoning_at_switch.items()]
+    changes = f"answered by {answering}, with {evidence.model_switches:,} changes in mid-conversation"
+    return "; ".join([changes, *fates])

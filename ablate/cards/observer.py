@@ -1,8 +1,9 @@
 """Turns one conversation's traffic into evidence."""
 
 from collections.abc import Sequence
+from itertools import groupby, takewhile
 
-from ablate.cards.evidence import Evidence, ObservedCut
+from ablate.cards.evidence import Evidence, ObservedCut, Pruning
 from ablate.cards.reasoning import ReasoningWatch
 from ablate.cards.traffic import Exchange, Item, MainLine, Receipt, count_of, tokens_of
 
@@ -13,6 +14,8 @@ _PROBLEMS = {
     "overflow": "an overflow",
     "bad_blob": "rejected reasoning",
 }
+_SUMMARIES = ("summary", "compaction")
+_REPLY_KINDS = ("assistant", "tool_call")
 
 
 class Observer:
@@ -24,22 +27,30 @@ class Observer:
         self._last: Exchange | None = None
         self._model: str | None = None
         self._problem: tuple[str, Exchange] | None = None
+        self._forced = False
+        self._blanked: set[str] = set()
         self._reasoning = ReasoningWatch(self._evidence)
 
     def see(self, exchange: Exchange) -> None:
         request = self._line.expand(exchange.sent)
         self._note_fallback(exchange, request)
+        self._forced |= bool(exchange.failure and exchange.failure.kind == "overflow")
         if exchange.receipt:
             self._note_receipt(exchange.receipt)
             if exchange.purpose == "act":
                 self._note_call(exchange, exchange.receipt, request)
                 self._line.base = request + exchange.received
-                self._last = exchange
+                self._last, self._forced = exchange, False
+
+    def see_exit(self) -> None:
+        """The harness has stopped. Whatever follows was started by someone else, and is not its fallback."""
+        if self._problem:
+            self._evidence.fallbacks[self._problem[0], "stopped"] += 1
+        self._problem = None
 
     def finish(self) -> Evidence:
         self._reasoning.finish()
-        if self._problem:
-            self._evidence.fallbacks[self._problem[0], "stopped"] += 1
+        self.see_exit()
         return self._evidence
 
     def _note_receipt(self, receipt: Receipt) -> None:
@@ -57,6 +68,10 @@ class Observer:
         kinds = [item.kind for item in request]
         added = [item for run in exchange.sent for item in run.added]
         evidence.calls += 1
+        evidence.states[exchange.state] += 1
+        evidence.carriers.update(exchange.carriers)
+        if self._last and self._last.receipt and self._last.receipt.model != receipt.model:
+            self._note_switch(request)
         evidence.turns += any(item.kind == "user" for item in added)
         evidence.turns_in_view += kinds.count("user")
         evidence.largest_context = max(evidence.largest_context, receipt.context_tokens or tokens_of(request))
@@ -75,32 +90,58 @@ class Observer:
             evidence.cuts or evidence.tool_results_pruned or evidence.observations_pruned
         )
 
+    def _note_switch(self, request: list[Item]) -> None:
+        self._forced = True
+        if count_of(self._line.base, "reasoning"):
+            fate = "sent to the new model" if count_of(request, "reasoning") else "left out"
+            self._evidence.reasoning_at_switch[fate] += 1
+
     def _note_removals(
         self, exchange: Exchange, receipt: Receipt, request: list[Item], added: list[Item]
     ) -> None:
         base = self._line.base
         kept = [item for run in exchange.sent for item in base[run.start : run.start + run.length]]
-        pruned = count_of(kept, "tool_call") - count_of(kept, "tool_result") - self._awaited_results(kept)
-        if pruned > 0:
-            self._evidence.tool_results_pruned += pruned
-            self._evidence.tool_results -= min(pruned, count_of(added, "tool_result"))
-        blanked = count_of(added, "pruned")
-        self._evidence.observations_pruned += blanked
-        if _turns(kept) + blanked == _turns(base):
+        self._note_pruning(kept, added, request)
+        if not self._is_cut(request, kept):
             if self._last and not _last_reply_in(self._last, kept):
                 self._evidence.fallbacks["an unusable reply", "asked again without it"] += 1
             return
-        summary = tokens_of(request, "compaction") + tokens_of(added, "summary")
+        head, tail = _head_and_tail(base, kept)
         self._evidence.cuts.append(
             ObservedCut(
                 method=_method(request, added),
                 tokens_before=self._size_uncut(request, added),
                 tokens_after=receipt.context_tokens or tokens_of(request),
-                tail_turns=_turns(kept) + blanked,
-                tail_tokens=tokens_of(kept) - tokens_of(kept, "system", "compaction"),
-                summary_tokens=summary,
+                tail_turns=count_of(tail, "user"),
+                tail_tokens=tokens_of(tail),
+                summary_tokens=tokens_of(request, "compaction") + tokens_of(added, "summary"),
+                head_tokens=tokens_of(head),
+                tail_replies=_replies(tail),
+                summary_place=_summary_place(request, tail),
+                forced=self._forced,
             )
         )
+
+    def _note_pruning(self, kept: list[Item], added: list[Item], request: list[Item]) -> None:
+        evidence = self._evidence
+        pruned = count_of(kept, "tool_call") - count_of(kept, "tool_result") - self._awaited_results(kept)
+        if pruned > 0:
+            evidence.tool_results_pruned += pruned
+            evidence.tool_results -= min(pruned, count_of(added, "tool_result"))
+            results = [item.fingerprint for item in request if item.kind == "tool_result"]
+            self._blanked.update([item.fingerprint for item in added if item.kind == "tool_result"][:pruned])
+            left = len(set(results) - self._blanked)
+            evidence.prunings.append(Pruning(self._size_uncut(request, added), left))
+
+    def _is_cut(self, request: list[Item], kept: list[Item]) -> bool:
+        """Rewording a reply, or taking back a passing reminder, removes items but is no cut."""
+        assert self._last
+        base, has_last = self._line.base, _last_reply_in(self._last, kept)
+        expected = base if has_last else base[: len(base) - len(self._last.received)]
+        if _replies(request) < _replies(expected):
+            return True
+        replaced = not has_last or any(item.kind in _SUMMARIES for item in request)
+        return replaced and count_of(kept, "user") < count_of(base, "user")
 
     def _awaited_results(self, kept: list[Item]) -> int:
         """The last reply's tool calls, whose results are only now being added."""
@@ -135,7 +176,9 @@ class Observer:
             return "sent it again"
         if following.purpose in ("summary", "compaction"):
             return "asked again" if following.purpose == failed.purpose else "compacted"
-        if count_of(request, "user") < count_of(before, "user"):
+        if failed.purpose in _SUMMARIES and not failed.failure:
+            return "cut without it" if _replies(request) < _replies(self._line.base) else "went on uncut"
+        if count_of(request, "user") < count_of(before, "user") or _replies(request) < _replies(before):
             return "dropped the oldest turns"
         if count_of(request, "reasoning") < count_of(before, "reasoning"):
             return "sent it again without reasoning"
@@ -144,6 +187,30 @@ class Observer:
 
 def _turns(items: Sequence[Item]) -> int:
     return count_of(items, "user") + count_of(items, "pruned")
+
+
+def _replies(items: Sequence[Item]) -> int:
+    """A reply's text and its tool calls count as one."""
+    kinds = (item.kind in _REPLY_KINDS for item in items if item.kind != "reasoning")
+    return sum(is_reply for is_reply, _ in groupby(kinds))
+
+
+def _head_and_tail(base: Sequence[Item], kept: Sequence[Item]) -> tuple[list[Item], list[Item]]:
+    """What stayed from before the first message that went, and what stayed from after it."""
+    staying = {item.fingerprint for item in kept}
+    said = [item for item in base if item.kind not in ("system", "reasoning", *_SUMMARIES)]
+    head = list(takewhile(lambda item: item.fingerprint in staying, said))
+    apart = {item.fingerprint for item in head}
+    tail = [i for i in kept if i.kind not in ("system", "compaction") and i.fingerprint not in apart]
+    # Where only the user's messages stay, the first of them is not a head.
+    return ([], head + tail) if count_of(tail, "user") and not _replies(tail) else (head, tail)
+
+
+def _summary_place(request: Sequence[Item], tail: Sequence[Item]) -> str:
+    summary = max(_last_index([item.kind for item in request], kind) for kind in _SUMMARIES)
+    if summary < 0 or not tail:
+        return ""
+    return "after" if tail[-1] in request[:summary] else "before"
 
 
 def _last_index(kinds: Sequence[str], kind: str) -> int:

@@ -21,6 +21,8 @@ ItemKind = Literal[
 ]
 Purpose = Literal["act", "summary", "compaction", "memory", "recovery"]
 """Only `act` calls are the conversation's main line. The others branch off it."""
+State = Literal["stateless", "chained", "stored"]
+"""Whether a request held its whole context, named an earlier response, or named stored items."""
 Stop = Literal["complete", "cut_off", "refused"]
 FailureKind = Literal["transient", "fatal", "rejected", "overflow", "bad_blob"]
 """`fatal` (a bad key, a spent quota) would fail every episode. `rejected` is any other refusal to serve."""
@@ -90,6 +92,9 @@ class Exchange(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     received: list[Item] = []
     receipt: Receipt | None = None
     failure: Failure | None = None
+    state: State = "stateless"
+    carriers: tuple[str, ...] = ()
+    """The forms in which the request carried reasoning, where the recorder can tell."""
 
     @property
     def usage(self) -> Usage | None:

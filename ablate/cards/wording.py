@@ -3,6 +3,7 @@
 from ablate.cards.card import Card, Fields, Score, StateRecovery
 
 SIMULATED = "Simulated model: this says nothing about any real one."
+SIMULATED_AUDIT = "The model was simulated. What this card observed is the behaviour of the harness."
 FIELD_TITLES = {name: name.replace("_", " ").capitalize() for name in Fields.model_fields}
 
 
@@ -18,7 +19,9 @@ def score_line(score: Score) -> str:
 
 def headlines(card: Card) -> list[str]:
     """What must be said wherever the card is shown."""
-    lines = [SIMULATED] if card.simulated else []
+    audit = card.provenance.get("audit", {})
+    lines = [SIMULATED_AUDIT if audit else SIMULATED] if card.simulated else []
+    lines += audit.get("notes", [])
     if card.score:
         lines.append(f"{score_line(card.score)}.")
     if card.approximation:
@@ -54,12 +57,14 @@ def figure_rows(card: Card) -> list[tuple[str, str]]:
         f"{cuts.count:,} by {method}, from {cuts.tokens_before:,} to {cuts.tokens_after:,} tokens (medians)"
         for method, cuts in figures.cuts.items()
     ]
+    carriers = figures.reasoning_carried_as
     items = f"{figures.reasoning_items_sent:,} sent, {figures.reasoning_items_confirmed:,} confirmed"
     return [
         ("Calls", f"{figures.calls:,}"),
         ("Mean turns in view", _decimal(figures.mean_turns_in_view)),
         ("Largest context", f"{figures.largest_context_tokens:,} tokens"),
         ("Calls carrying earlier reasoning", _percent(figures.share_carrying_reasoning)),
+        *([("Reasoning carried as", _counts(carriers))] if carriers else []),
         ("Earlier reasoning items", items),
         ("Earlier reasoning items left out", _counts(figures.reasoning_items_dropped)),
         ("Reasoning mode echoed", _counts(figures.reasoning_modes_echoed)),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ablate.cli import card, compare, export, lineage, plan, publish, report, run, score, serve, ui
+from ablate.cli import audit, card, compare, export, lineage, plan, publish, report, run, score, serve, ui
 from ablate.errors import UsageError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     publish.publish,
     lineage.lineage,
     ui.ui,
+    audit.audit,
     serve.serve,
 ):
     app.command()(command)

@@ -73,7 +73,7 @@ class Transport:
             )
             try:
                 if "text/event-stream" in response.headers.get("content-type", ""):
-                    parts, receipt = parse(await assemble(_events(response)))
+                    parts, receipt = parse(await assemble(stream_events(response)))
                 else:
                     parts, receipt = parse(msgspec.json.decode(await response.aread()))
                 # Decoding checks the types, so that an odd server cannot leave a journal unreadable.
@@ -96,7 +96,7 @@ class Transport:
         await self._client.close()
 
 
-async def _events(response: httpx2.Response) -> AsyncIterator[Wire]:
+async def stream_events(response: httpx2.Response) -> AsyncIterator[Wire]:
     async for event in httpx2.EventSource(response, _LARGEST_EVENT):
         if event.data and event.data != "[DONE]":
             data = msgspec.json.decode(event.data)

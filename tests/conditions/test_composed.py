@@ -127,7 +127,7 @@ def test_no_protocol_refuses_the_edits_and_the_card_counts_what_they_void(tmp_pa
     assert {request.status for request in requests} == {200}
     assert {cut.method for cut in summary.cuts} == {"pruning", "summary"}
     assert "_" not in layout(requests[-1])
-    assert re.fullmatch(r"\d+ of 40 results were later cut or blanked", card.observed.tool_output_pruning)
+    assert re.match(r"\d+ of 40 results were later cut or blanked", card.observed.tool_output_pruning)
     assert card.verdicts["history"] == "confirmed"
     lost = {"sim": {"prefix_mismatch"}, "sim_anthropic": {"not_sent"}, "sim_chat": set()}[model]
     assert set(card.figures.reasoning_items_dropped) == lost

@@ -41,6 +41,9 @@ def _item_events(index: int, item: Json) -> list[Event]:
     elif item["type"] == "function_call":
         unfinished = {"status": "in_progress", "arguments": ""}
         progress += _deltas("response.function_call_arguments", place, "arguments", item["arguments"])
+    elif item["type"] == "custom_tool_call":
+        unfinished = {"status": "in_progress", "input": ""}
+        progress += _deltas("response.custom_tool_call_input", place, "input", item["input"])
     else:
         # Only the finished item holds the whole blob.
         unfinished = {"encrypted_content": item["encrypted_content"][:16]}

@@ -1,0 +1,1 @@
+"""The observed memory card of any harness, from its traffic."""

@@ -1,0 +1,179 @@
+"""Reads what any harness sends and any provider answers. What it does not know, it lets by."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import httpx2
+import msgspec
+from msgspec import Raw
+
+from ablate.cards.traffic import ItemKind, Receipt
+from ablate.episode.transcript import Wire
+from ablate.models import anthropic, chat, responses
+from ablate.models.adapter import Content
+from ablate.models.failures import classify
+from ablate.models.transport import stream_events
+
+Protocol = Literal["responses", "anthropic", "chat"]
+MALFORMED = (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+_ROUTES: dict[str, Protocol] = {
+    "/responses": "responses",
+    "/responses/compact": "responses",
+    "/messages": "anthropic",
+    "/chat/completions": "chat",
+}
+_SUMMARY_WORDS = re.compile(r"summar|compact|compress|condens|checkpoint|snapshot|hand-?off", re.IGNORECASE)
+_ENDS = 2000
+
+
+class Body(msgspec.Struct):
+    """A request in any protocol. Items stay as bytes, so that those seen before need no second reading."""
+
+    model: str = ""
+    input: str | list[Raw] | None = None
+    messages: list[Raw] = []
+    instructions: Raw = Raw()
+    system: Raw = Raw()
+    tools: Raw = Raw()
+    tool_choice: Any = None
+    stream: bool | None = None
+    store: bool | None = None
+    reasoning: Any = None
+    previous_response_id: str | None = None
+    conversation: str | dict[str, Any] | None = None
+    prompt_cache_key: str | None = None
+    compaction: Any = None
+    context_management: Any = None
+
+    @property
+    def items(self) -> list[Raw]:
+        if isinstance(self.input, str):
+            return [Raw(msgspec.json.encode({"role": "user", "content": self.input}))]
+        return self.input or self.messages
+
+    @property
+    def preamble(self) -> list[Raw]:
+        """What the model reads ahead of the items."""
+        return [part for part in (self.instructions, self.system, self.tools) if len(part) > len("null")]
+
+    @property
+    def thread(self) -> str | None:
+        """The name of a conversation that the provider keeps."""
+        return self.conversation.get("id") if isinstance(self.conversation, dict) else self.conversation
+
+    def asks_for_compaction(self, path: str) -> bool:
+        last = [msgspec.json.decode(item) for item in self.items[-1:] if len(item) < _ENDS]
+        triggered = any(item.get("type") == "compaction_trigger" for item in last)
+        return path.endswith("/compact") or bool(self.compaction) or triggered
+
+
+class Answered(NamedTuple):
+    id: str | None
+    items: list[Wire]
+    receipt: Receipt
+
+
+def protocol_of(path: str) -> Protocol | None:
+    return next((protocol for ending, protocol in _ROUTES.items() if path.endswith(ending)), None)
+
+
+def speaks_of_summary(text: str) -> bool:
+    return bool(_SUMMARY_WORDS.search(f"{text[:_ENDS]} {text[-_ENDS:]}"))
+
+
+def text_of(value: Any) -> str:
+    """The text in a string or in a list of blocks, without images, cache marks or other settings."""
+    if isinstance(value, list) and not any("name" in block or "function" in block for block in value):
+        return "".join(block.get("text") or "" for block in value)
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def contents(protocol: Protocol, item: Wire) -> list[Content]:
+    found = [part for part in _DESCRIBERS[protocol](item) if part.content or part.kind == "user"]
+    if any(part.kind == "tool_result" for part in found):
+        # Text that rides along with a tool's result is the harness speaking, and starts no turn.
+        return [Content("notice", part.content) if part.kind == "user" else part for part in found]
+    return found
+
+
+def reference(item: Wire) -> str | None:
+    """The id of the stored item that this one stands for."""
+    bare = item.get("type") == "reasoning" and not (item.get("encrypted_content") or item.get("content"))
+    return item.get("id") if bare or item.get("type") == "item_reference" else None
+
+
+def carrier(protocol: Protocol, item: Wire) -> str:
+    """The form of the reasoning in an item that has some."""
+    if protocol == "anthropic":
+        return "signed thinking blocks"
+    if item.get("encrypted_content"):
+        return "encrypted items"
+    signed = any(call.get("extra_content") for call in item.get("tool_calls") or ())
+    return "signed fields" if signed or item.get("reasoning_details") else "plain text"
+
+
+async def read_reply(protocol: Protocol, response: httpx2.Response) -> Answered:
+    """Raises CallError for a failure, however it arrived."""
+    if response.is_error:
+        is_json = "json" in response.headers.get("content-type", "")
+        raise classify(response.json() if is_json else response.text, response.status_code)
+    module: Any = {"responses": responses, "anthropic": anthropic, "chat": chat}[protocol]
+    streamed = "text/event-stream" in response.headers.get("content-type", "")
+    whole = await module.assemble(stream_events(response)) if streamed else response.json()
+    receipt = module.parse(whole).receipt
+    simulated = "x-ablate-simulated" in response.headers
+    return Answered(
+        whole.get("id"), reply_items(protocol, whole), msgspec.structs.replace(receipt, simulated=simulated)
+    )
+
+
+def reply_items(protocol: Protocol, whole: Wire) -> list[Wire]:
+    """A reply, as the items in which a harness would send it back."""
+    if protocol == "responses":
+        return list(whole["output"])
+    return [{**(whole["choices"][0]["message"] if protocol == "chat" else whole), "role": "assistant"}]
+
+
+def _responses(item: Wire) -> Iterator[Content]:
+    kind = item.get("type", "message")
+    if kind == "reasoning" and reference(item):
+        yield Content("reasoning", item["id"])
+    elif kind in ("message", "reasoning", "compaction", "function_call"):
+        yield from responses.ResponsesAdapter.describe(item)
+    elif kind.endswith("_output"):
+        yield Content("tool_result", (item.get("call_id") or "") + text_of(item.get("output", "")))
+    elif kind.endswith("_call"):
+        # A built-in tool has no call id, and no result of its own.
+        role: ItemKind = "tool_call" if item.get("call_id") else "assistant"
+        yield Content(role, "".join(str(item.get(key) or "") for key in ("call_id", "type", "name", "input")))
+    elif kind == "additional_tools":
+        yield Content("system", msgspec.json.encode(item["tools"]).decode())
+
+
+def _anthropic(item: Wire) -> list[Content]:
+    if isinstance(item["content"], list):
+        blocks = [
+            block | {"content": text_of(block.get("content") or "")}
+            if block["type"] == "tool_result"
+            else block
+            for block in item["content"]
+        ]
+        item = item | {"content": blocks}
+    return anthropic.AnthropicAdapter.describe(item)
+
+
+def _chat(item: Wire) -> list[Content]:
+    calls = [
+        call if "function" in call else call | {"function": call["custom"]}
+        for call in item.get("tool_calls") or ()
+    ]
+    return chat.ChatAdapter.describe(item | {"tool_calls": calls})
+
+
+_DESCRIBERS: dict[Protocol, Callable[[Wire], Any]] = {
+    "responses": _responses,
+    "anthropic": _anthropic,
+    "chat": _chat,
+}

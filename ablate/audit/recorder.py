@@ -1,0 +1,198 @@
+"""Keeps the shape of each call: kinds, sizes and hashes. No key and no text outlives its request."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import httpx2
+import msgspec
+
+from ablate.audit import reading
+from ablate.audit.reading import Body, Protocol
+from ablate.cards.traffic import Failure, ItemKind, Receipt, State
+from ablate.episode.transcript import Wire
+from ablate.models.adapter import CallError, Content
+
+_PHRASE_WORDS = 6
+_PHRASES_PER_REPLY = 8
+_OPEN_REPLIES = 64
+
+
+class Mark(NamedTuple):
+    """What is kept of one thing that the model read or wrote."""
+
+    kind: ItemKind
+    digest: int
+    size: int
+    """In bytes."""
+    carrier: str = ""
+    speaks_of_summary: bool = False
+    quotes: tuple["Recorded", ...] = ()
+    """The earlier calls whose replies the harness pasted into it."""
+
+
+@dataclass(eq=False)
+class Recorded:
+    sent: list[Mark]
+    key: int | None
+    """A hash of the harness's own name for the conversation."""
+    state: State
+    compacts: bool
+    """It asked for the provider's compaction alone."""
+    received: list[Mark] = field(default_factory=list)
+    receipt: Receipt | None = None
+    failure: Failure | None = None
+    continued: bool = False
+    """A later request held both its last message and its reply."""
+    quoted_at: int | None = None
+    """The size in bytes of the request that its reply was pasted into."""
+    exit_follows: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum([mark.size for mark in self.sent])
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.calls: list[Recorded] = []
+        self.unreadable = 0
+        self._known: dict[int, list[Mark]] = {}
+        self._stored_items: dict[str, list[Mark]] = {}
+        self._stored_contexts: dict[str, tuple[Recorded, int]] = {}
+        self._server_compactions: set[int] = set()
+        self._open: dict[Recorded, set[int]] = {}
+
+    async def record(self, path: str, request: bytes, response: httpx2.Response) -> None:
+        if not (protocol := reading.protocol_of(path)):
+            return
+        try:
+            body = msgspec.json.decode(request, type=Body)
+            call = self._request(protocol, path, body)
+            try:
+                self._reply(protocol, body, call, await reading.read_reply(protocol, response))
+            except CallError as error:
+                # Without the message, in which a provider may repeat the prompt or the key.
+                call.failure = Failure(error.kind, "")
+        except reading.MALFORMED:
+            self.unreadable += 1
+        else:
+            self.calls.append(call)
+
+    def note_exit(self) -> None:
+        for call in self.calls[-1:]:
+            call.exit_follows = True
+
+    def _request(self, protocol: Protocol, path: str, body: Body) -> Recorded:
+        sent = [mark for part in body.preamble for mark in self._preamble(part)]
+        link = body.previous_response_id or body.thread
+        state: State = "chained" if link else "stateless"
+        if link in self._stored_contexts:
+            earlier, preamble = self._stored_contexts[link]
+            sent += [*earlier.sent[preamble:], *earlier.received]
+        fresh: list[tuple[list[Mark], int, str]] = []
+        groups = [self._item(protocol, bytes(raw), fresh) for raw in body.items]
+        if not link and any(mark.carrier == "stored items" for marks in groups for mark in marks):
+            state = "stored"
+        self._close_continued({mark.digest for marks in (sent, *groups) for mark in marks})
+        quoted = self._find_quotes(fresh)
+        sent += [mark for marks in groups for mark in marks]
+        name = body.prompt_cache_key or body.thread
+        call = Recorded(
+            self._in_view(sent), hash(name) if name else None, state, body.asks_for_compaction(path)
+        )
+        for source in quoted:
+            source.quoted_at = call.size
+            self._open.pop(source, None)
+        return call
+
+    def _preamble(self, part: msgspec.Raw) -> list[Mark]:
+        if (key := hash(bytes(part))) not in self._known:
+            self._known[key] = [_mark(Content("system", reading.text_of(msgspec.json.decode(part))))]
+        return self._known[key]
+
+    def _item(self, protocol: Protocol, raw: bytes, fresh: list[tuple[list[Mark], int, str]]) -> list[Mark]:
+        if (known := self._known.get(hash(raw))) is not None:
+            return known
+        item = msgspec.json.decode(raw)
+        if (name := reading.reference(item)) in self._stored_items:
+            marks = [mark._replace(carrier="stored items") for mark in self._stored_items[name]]
+        else:
+            found = reading.contents(protocol, item)
+            marks = _marks(protocol, item, found)
+            fresh += [
+                (marks, index, part.content)
+                for index, part in enumerate(found)
+                if part.kind in ("system", "user", "assistant", "notice")
+            ]
+        self._known[hash(raw)] = marks
+        return marks
+
+    def _close_continued(self, digests: set[int]) -> None:
+        for call in list(self._open):
+            visible = [mark for mark in call.received if mark.kind != "reasoning"]
+            if all(mark.digest in digests for mark in (*call.sent[-1:], *visible[-1:])):
+                call.continued = True
+                del self._open[call]
+
+    def _find_quotes(self, fresh: list[tuple[list[Mark], int, str]]) -> list[Recorded]:
+        """Marks the new messages that hold most of a reply which did not join its conversation."""
+        quoted: list[Recorded] = []
+        for marks, index, text in fresh if any(self._open.values()) else ():
+            phrases = set(_phrases(text.split()))
+            sources = [call for call, sample in self._open.items() if 2 * len(sample & phrases) > len(sample)]
+            marks[index] = marks[index]._replace(quotes=tuple(sources))
+            quoted += sources
+        return quoted
+
+    def _in_view(self, sent: list[Mark]) -> list[Mark]:
+        """A server ignores what comes before a compaction that it added to a reply."""
+        for index in reversed(range(len(sent) if self._server_compactions else 0)):
+            if sent[index].digest in self._server_compactions:
+                return [mark for mark in sent[:index] if mark.kind == "system"] + sent[index:]
+        return sent
+
+    def _reply(self, protocol: Protocol, body: Body, call: Recorded, answered: reading.Answered) -> None:
+        words: list[str] = []
+        for item in answered.items:
+            found = reading.contents(protocol, item)
+            marks = _marks(protocol, item, found)
+            call.received += [mark for mark in marks if mark.kind == "compaction" or not call.compacts]
+            words += [word for part in found if part.kind == "assistant" for word in part.content.split()]
+            if protocol == "responses" and item.get("id") and body.store is not False:
+                self._stored_items[item["id"]] = marks
+        call.receipt = msgspec.structs.replace(answered.receipt, model=answered.receipt.model or body.model)
+        if not call.compacts:
+            self._server_compactions |= {mark.digest for mark in call.received if mark.kind == "compaction"}
+        for name in filter(None, (answered.id, body.thread)):
+            self._stored_contexts[name] = call, len(body.preamble)
+        if call.received:
+            self._open[call] = _sample(words)
+        if len(self._open) > _OPEN_REPLIES:
+            del self._open[next(iter(self._open))]
+
+
+def _marks(protocol: Protocol, item: Wire, found: list[Content]) -> list[Mark]:
+    return [
+        _mark(part, reading.carrier(protocol, item) if part.kind == "reasoning" else "") for part in found
+    ]
+
+
+def _mark(part: Content, carrier: str = "") -> Mark:
+    kind, text = part.kind, part.content
+    # Harnesses trim replies, and write a call's arguments again with other spacing.
+    essence = "".join(text.split()) if kind == "tool_call" else text.strip()
+    asks = kind in ("user", "system", "notice") and reading.speaks_of_summary(text)
+    return Mark(kind, hash((kind, essence)), len(text.encode(errors="replace")), carrier, asks)
+
+
+def _phrases(words: list[str]) -> Iterator[int]:
+    return map(hash, zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False))
+
+
+def _sample(words: list[str]) -> set[int]:
+    """Phrases from the later half of a reply, because harnesses drop the analysis that opens a summary."""
+    # The first and last words may come back joined to the harness's own.
+    inner = words[max(1, min(len(words) // 2, len(words) - 2 * _PHRASE_WORDS)) : -1]
+    starts = range(0, len(inner) - _PHRASE_WORDS + 1, max(1, len(inner) // _PHRASES_PER_REPLY))
+    return {hash(tuple(inner[start : start + _PHRASE_WORDS])) for start in starts}
