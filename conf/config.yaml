@@ -11,7 +11,8 @@ defaults:
 frames: ${suite.presets.frames}
 max_frames: ${suite.presets.max_frames}
 window: ${suite.presets.window}
-actions_per_turn: 1
+# null is 20 if any cell's memory needs plans, and otherwise 1.
+actions_per_turn: null
 interface: messages
 # null is shell_log if any cell's memory needs a shell, and otherwise none.
 tools: null

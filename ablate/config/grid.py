@@ -25,6 +25,7 @@ from ablate.errors import UsageError, unknown
 
 _DEFAULT_CHOICES = {"experiment": "two_by_two", "model": "sim", "suite": "probes"}
 _MOST_CELLS = 512
+_PLAN_LENGTH = 20
 
 
 def load_design(overrides: Sequence[str], user_folder: Path | None = None) -> Design:
@@ -72,7 +73,7 @@ class _Grid:
         swept = {key: arms for key, arms in preset.sweep.items() if key not in taken}
         swept |= {key: values for key, values in given.items() if len(values) > 1}
         self.factors = {key: arms for key, arms in swept.items() if key not in self._explicit}
-        self._tools = "none"
+        self._automatic: dict[str, Any] = {"tools": "none", "actions_per_turn": 1}
 
     def cells(self) -> tuple[Cell, ...]:
         if (count := math.prod(map(len, self.factors.values()))) > _MOST_CELLS:
@@ -85,9 +86,13 @@ class _Grid:
             dict(zip(self.factors, arms, strict=True)) for arms in itertools.product(*self.factors.values())
         ]
         cells = tuple(map(self._cell, grid))
-        # For every cell or none, or access to tools would be confounded with the kind of memory.
-        if any(build("memory", cell.settings.memory).claim.needs_shell for cell in cells):
-            self._tools = "shell_log"
+        # For every cell or none, or tools and plans would be confounded with the kind of memory.
+        claims = [build("memory", cell.settings.memory).claim for cell in cells]
+        if any(claim.needs_shell for claim in claims):
+            self._automatic["tools"] = "shell_log"
+        if any(claim.needs_plans for claim in claims):
+            self._automatic["actions_per_turn"] = _PLAN_LENGTH
+        if any(claim.needs_shell or claim.needs_plans for claim in claims):
             cells = tuple(map(self._cell, grid))
         self._check_keys()
         return cells
@@ -112,7 +117,8 @@ class _Grid:
         for key in values.keys() - self._used:
             if not self._may_apply_elsewhere(key):
                 raise unknown("key", key, self._known)
-        return to_specs({**tree, "tools": tree["tools"] or self._tools}, choices)
+        unset = {key: value for key, value in self._automatic.items() if tree[key] is None}
+        return to_specs(tree | unset, choices)
 
     def sub_keys_outside(self, base: Settings) -> dict[str, Any]:
         """Fixed settings that only some arms have."""

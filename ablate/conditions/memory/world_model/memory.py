@@ -1,0 +1,146 @@
+"""The arm: its two tools, the gate on plans, and the check after each action."""
+
+from collections import deque
+from collections.abc import Container, Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, PositiveInt, validate_call
+
+from ablate.conditions.memory.fragments import HEADING
+from ablate.conditions.memory.protocol import Claim, Host, Memory
+from ablate.conditions.memory.transitions import Recorder
+from ablate.conditions.memory.world_model import wording
+from ablate.conditions.memory.world_model.program import PROGRAM, Program
+from ablate.conditions.memory.world_model.trial import Prediction, Search, mismatch
+from ablate.tasks.arc.actions import CLICK, RESET
+from ablate.tasks.protocol import Step
+from ablate.tools import Tool, ToolError
+
+_ACTION = r"^ACTION(?:[1-57]|6(?: (?:[1-5]?[0-9]|6[0-3])){2})$"
+# Of a command's time limit, so that a search ends by itself and can say how far it got.
+_SEARCH_TIME = 2 / 3
+
+
+class NoArguments(BaseModel):
+    pass
+
+
+class PlanArguments(BaseModel):
+    actions: list[Annotated[str, Field(pattern=_ACTION)]] = Field(
+        [], max_length=512, description="To try in each state. By default the available ones, but no clicks."
+    )
+    depth: int = Field(100, ge=1, le=1000)
+
+
+class WorldModel(Memory):
+    @validate_call
+    def __init__(
+        self, verify: bool, simplify: bool, simplify_every: PositiveInt, search_steps: PositiveInt
+    ) -> None:
+        self._verify = verify
+        self._simplify = simplify
+        self._simplify_every = simplify_every
+        self._search_steps = search_steps
+        self._foreseen: deque[Prediction] = deque()
+        self._notes: list[str] = []
+        self._simplified_version = 0
+
+    @property
+    def claim(self) -> Claim:
+        checked = "verified against every step" if self._verify else "not verified"
+        storage = f"one program that predicts the game, {checked}, in a workspace"
+        return Claim(storage, needs_shell=True, keeps_workspace=True, needs_plans=True)
+
+    @property
+    def instructions(self) -> str:
+        return f"{wording.CONTRACT} {wording.VERIFICATION}" if self._verify else wording.CONTRACT
+
+    async def start(self, host: Host, opening: Step) -> None:
+        self._host, self._latest = host, opening
+        self._recorder = Recorder(opening)
+        self._program = Program(host, self._recorder)
+
+    async def restore(self, files: Mapping[str, str]) -> None:
+        self._program.inherited = files.get(PROGRAM, "")
+
+    def tools(self) -> Sequence[Tool[Any]]:
+        plan = Tool("plan", wording.PLAN, PlanArguments, self._plan)
+        backtest = Tool("backtest", wording.BACKTEST, NoArguments, self._backtest)
+        return [backtest, plan] if self._verify else [plan]
+
+    def recall(self, observation: str, in_view: Container[int]) -> str | None:
+        # A card takes recalled text as proof of use, so there is none until the program has run.
+        return "\n\n".join([HEADING, *self._notes]) if self._notes and self._program.has_run else None
+
+    async def review(self, plan: Sequence[str]) -> Sequence[str]:
+        self._notes, self._foreseen = [], deque()
+        if not self._verify or len(plan) == 1:
+            return plan
+        try:
+            self._foreseen = deque((await self._foresee(plan))[: len(plan)])
+        except ToolError as reason:
+            self._host.record("plan_refused", str(reason))
+            self._notes.append(f"Only the first action of your plan was played. {reason}")
+        else:
+            self._host.record("plan_checked", f"{len(plan)} actions")
+            if len(self._foreseen) < len(plan):
+                self._notes.append(
+                    f"The program sees no further than action {len(self._foreseen)} of your plan."
+                )
+        return plan[: len(self._foreseen) or 1]
+
+    async def after_action(self, step: Step) -> bool:
+        transition, self._latest = self._recorder.add(step), step
+        if step.forced or not self._foreseen or not (miss := mismatch(self._foreseen.popleft(), transition)):
+            return True
+        self._program.fail(miss)
+        self._host.record("plan_stopped", miss)
+        self._notes = [f"Your plan was stopped, because the program was wrong at {miss}"]
+        return False
+
+    async def after_turn(self, reply: str) -> None:
+        program, due = self._program, self._host.turn % self._simplify_every == 0
+        if self._simplify and due and program.has_run and program.version > self._simplified_version:
+            self._simplified_version = program.version
+            self._host.record("simplification_prompt")
+            self._notes.append(wording.SIMPLIFY)
+
+    async def _foresee(self, plan: Sequence[str]) -> list[Prediction]:
+        """Raises ToolError unless the program passes. One that is known to fail costs no command."""
+        program = self._program
+        program.load()
+        if not program.standing.fault:
+            ahead = await program.advance(plan=plan)
+            if isinstance(ahead, str):
+                program.fail(ahead)
+            elif program.standing.passes:
+                return ahead.foreseen
+        raise ToolError(wording.verdict(program.version, program.standing))
+
+    async def _backtest(self, arguments: NoArguments) -> str:
+        program = self._program
+        program.load()
+        await program.backtest()
+        verdict = wording.verdict(program.version, program.standing)
+        self._host.record("backtest", verdict)
+        if program.standing.passes:
+            self._host.record("backtest_passed")
+        return verdict
+
+    async def _plan(self, arguments: PlanArguments) -> str:
+        program = self._program
+        program.load()
+        actions = arguments.actions or [
+            name for name in self._latest.view["offered"] if name not in (CLICK, RESET)
+        ]
+        if not actions:
+            raise ToolError(f"list the clicks to try in `actions`, each as '{CLICK} x y'")
+        seconds = self._host.workspace.limits.seconds * _SEARCH_TIME
+        ahead = await program.advance(search=Search(actions, arguments.depth, self._search_steps, seconds))
+        if isinstance(ahead, str) or not ahead.search:
+            raise ToolError(ahead if isinstance(ahead, str) else "the search gave no result")
+        self._host.record("plan_search", ahead.search.end)
+        findings = self._host.workspace.limits.clip(wording.findings(ahead.search))
+        if self._verify and not program.standing.passes:
+            return f"{findings}\n{wording.verdict(program.version, program.standing)}"
+        return findings

@@ -1,0 +1,99 @@
+"""The model's program: its versions, and how far the present one has been checked."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from ablate.conditions.memory.protocol import INHERITED_USED, MEMORY_READ, Host
+from ablate.conditions.memory.transitions import Recorder
+from ablate.conditions.memory.world_model.trial import Ahead, Request, Search, Trial, try_program
+from ablate.tools import ToolError
+
+PROGRAM = "world_model.py"
+ACCURACY = "world_model_accuracy"
+"""The event after each run. Its detail is JSON: `version`, `sha256`, and `correct` of `scored` steps."""
+_LONGEST_SOURCE = 200_000
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A version's record over the first `replayed` steps, and its hidden state after them."""
+
+    replayed: int = 0
+    scored: int = 0
+    correct: int = 0
+    fault: str | None = None
+    memory: str = ""
+
+    @property
+    def passes(self) -> bool:
+        return self.scored > 0 and not self.fault
+
+
+class Program:
+    def __init__(self, host: Host, recorder: Recorder) -> None:
+        self._host = host
+        self._recorder = recorder
+        self._source = ""
+        self.version = 0
+        self.standing = Standing()
+        self.has_run = False
+        self.inherited = ""
+
+    def load(self) -> None:
+        """Takes up the file as it is now. Raises ToolError if there is none to use."""
+        # Only tracked files come back on a resume, so a link does not count.
+        tracked = PROGRAM in self._host.workspace.paths()
+        if not (source := self._host.workspace.read(PROGRAM) if tracked else ""):
+            raise ToolError(f"{PROGRAM} has not been written")
+        if len(source) > _LONGEST_SOURCE:
+            raise ToolError(f"{PROGRAM} is over the limit of {_LONGEST_SOURCE:,} characters")
+        if source != self._source:
+            self._source, self.version, self.standing = source, self.version + 1, Standing()
+
+    def fail(self, fault: str) -> None:
+        self.standing = replace(self.standing, fault=self.standing.fault or fault)
+
+    async def backtest(self) -> None:
+        self.standing = Standing()
+        await self.advance()
+
+    async def advance(self, plan: Sequence[str] = (), search: Search | None = None) -> Ahead | str:
+        """In one command: replays the steps that this version has not met, then looks ahead from there."""
+        before, recorder = self.standing, self._recorder
+
+        async def run() -> str:
+            unmet, request = recorder.transitions[before.replayed :], Request(before.memory, plan, search)
+            trial = await try_program(
+                self._host.workspace, self._source, unmet, recorder.packed_frame, request
+            )
+            return msgspec.json.encode(trial).decode()
+
+        trial = msgspec.json.decode(await self._host.once("world_model", run), type=Trial)
+        scored, correct = before.scored + trial.scored, before.correct + trial.correct
+        fault = before.fault or trial.fault
+        self.standing = Standing(len(recorder.transitions), scored, correct, fault, trial.memory)
+        self._report(trial)
+        if trial.memory:
+            return trial.ahead
+        # Without its hidden state it can only start again.
+        self.standing = replace(self.standing, replayed=0, scored=0, correct=0)
+        return trial.fault or "the program's hidden state was lost"
+
+    def _report(self, trial: Trial) -> None:
+        accuracy = {
+            "version": self.version,
+            "sha256": hashlib.sha256(self._source.encode()).hexdigest(),
+            "scored": self.standing.scored,
+            "correct": self.standing.correct,
+        }
+        self._host.record(ACCURACY, msgspec.json.encode(accuracy).decode())
+        if trial.ran:
+            self.has_run = True
+            self._host.record(MEMORY_READ)
+            # An inherited program that has been repaired still counts, and one that was replaced does not.
+            lines = set(filter(str.strip, self.inherited.splitlines()))
+            if 2 * len(lines.intersection(self._source.splitlines())) > len(lines):
+                self._host.record(INHERITED_USED)
