@@ -87,6 +87,7 @@ async def _play_turn(
 ) -> None:
     context = conversation.context
     conversation.open_turn(partial(_opening, observation, model.filler(habits.recall_tokens), turn == 1))
+    model.observation_tokens = context.size(context.open)
     for _ in range(int(turn * habits.tool_calls) - int((turn - 1) * habits.tool_calls)):
         reply, _receipt = await conversation.ask(may_call_tools=True)
         call = replace(reply, parts=(ToolCall("", "", "{}"), *reply.parts))

@@ -69,6 +69,8 @@ class StandIn:
         """What a state-recovery check at every cut would add."""
         self.spent = Cost()
         self.last_size = 0
+        self.observation_tokens = 0
+        """Of the open turn, which a check leaves out."""
 
     def filler(self, tokens: float) -> str:
         return " a" * round(tokens / self._tokens_per_word)
@@ -77,10 +79,11 @@ class StandIn:
         if isinstance(record, HistoryCut):
             self.tally.cuts += 1
             # The call before the cut reads the cache. The one after it writes a prefix that nothing reads.
+            after = max(0, record.tokens_after - self.observation_tokens)
             output = self._habits.aside_tokens + _CHECK_TOKENS
             for size, read in (
                 (self.last_size, self.last_size * self._cache.lasts),
-                (record.tokens_after, 0),
+                (after, 0),
             ):
                 self.bill(self.checks, size, read, size - read, output)
 
