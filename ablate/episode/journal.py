@@ -114,6 +114,11 @@ class Journal:
     def is_replaying(self) -> bool:
         return bool(self._pending)
 
+    @property
+    def upcoming(self) -> Record | None:
+        """What `recall` would take next."""
+        return self._pending[0] if self._pending else None
+
     def append(self, record: Record) -> None:
         self._write(self._path, record, 0o666, self._durable and isinstance(record, Call))
 

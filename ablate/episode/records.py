@@ -14,6 +14,7 @@ JOURNAL_VERSION = 1
 
 class Ending(StrEnum):
     WON = "won"
+    FAILED_TESTS = "failed_tests"
     ACTION_BUDGET = "action_budget"
     NO_ACTION = "no_action"
     REFUSED = "refused"

@@ -4,7 +4,7 @@ import asyncio
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,9 +24,10 @@ from ablate.episode.turn import Decider
 from ablate.errors import UsageError, one_line
 from ablate.models.adapter import Request
 from ablate.sandbox.job import SandboxError
+from ablate.sandbox.limits import SandboxLimits
 from ablate.sandbox.store import FileStore
 from ablate.sandbox.workspace import Workspace
-from ablate.tasks.protocol import Game, Suite, TaskError
+from ablate.tasks.protocol import Game, Step, Suite, Task, TaskError
 from ablate.tasks.through_files import ThroughFiles
 
 
@@ -43,6 +44,20 @@ class Job:
     key: str
     """Opaque. It names the workspace and the prompt cache, so that no cell rides on another's."""
     recovery_checks: bool
+
+
+@dataclass(frozen=True)
+class _TaskHost:
+    job: Job
+    journal: Journal
+    cleanup: ExitStack
+
+    def workspace(self, name: str, limits: SandboxLimits) -> Workspace:
+        job, store = self.job, FileStore(self.job.folder / "files")
+        return self.cleanup.enter_context(Workspace(f"{job.key}-{name}", store, limits, False, job.hidden))
+
+    def journalled_step(self) -> Step | None:
+        return record if isinstance(record := self.journal.upcoming, Step) else None
 
 
 async def play(job: Job, connection: Connection, on_action: Callable[[], None]) -> Ending:
@@ -70,8 +85,10 @@ async def _play(
     job: Job, memory: Memory, connection: Connection, journal: Journal, on_action: Callable[[], None]
 ) -> tuple[Ending, str]:
     try:
-        with _workspace(job) as workspace:
-            return await _episode(job, memory, connection, journal, workspace, on_action).play()
+        with _workspace(job) as workspace, ExitStack() as cleanup:
+            host = _TaskHost(job, journal, cleanup)
+            task = job.suite.open(job.game, job.seed, job.settings.presentation, host)
+            return await _episode(job, task, memory, connection, journal, workspace, on_action).play()
     except EpisodeStoppedError as stop:
         return stop.ending, stop.detail
     except (TaskError, SandboxError) as error:
@@ -98,6 +115,7 @@ def _workspace(job: Job) -> AbstractContextManager[Workspace | None]:
 
 def _episode(
     job: Job,
+    task: Task,
     memory: Memory,
     connection: Connection,
     journal: Journal,
@@ -105,7 +123,6 @@ def _episode(
     on_action: Callable[[], None],
 ) -> Episode:
     settings = job.settings
-    task = job.suite.open(job.game, job.seed, settings.presentation)
     if workspace and settings.interface == "files":
         task = ThroughFiles(task, workspace)
     reasoning, history = settings.reasoning.build(), settings.history.build()

@@ -44,6 +44,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Random, and kept across restarts."""
     name: str
     suite: str
+    metric: str = "rhae"
+    """The column that holds the suite's score."""
     factors: dict[str, list[str]]
     fixed: dict[str, Any]
     cells: list[CellRecord]

@@ -34,14 +34,17 @@ class Prepared:
 def check_access(design: Design) -> None:
     for cell in design.cells:
         _check_access(cell.settings.model, design.run.limits)
-    if any(cell.settings.tools != "none" for cell in design.cells):
+    suite: Suite = build("suite", design.run.suite.source)
+    if suite.needs_sandbox or any(cell.settings.tools != "none" for cell in design.cells):
         require_sandbox()
 
 
 def prepare(design: Design) -> Prepared:
+    suite: Suite = build("suite", design.run.suite.source)
+    for cell in design.cells:
+        _check_suite(cell.settings, suite, design.run.suite.name)
     cells = [_record(cell, design.run.suite) for cell in design.cells]
     check_prompts(design.cells)
-    suite: Suite = build("suite", design.run.suite.source)
     games = _chosen_games(suite, design.run.suite)
     if (episodes := len(cells) * len(games) * design.run.seeds) > _MOST_EPISODES:
         raise UsageError(
@@ -53,6 +56,7 @@ def prepare(design: Design) -> Prepared:
         id=uuid.uuid4().hex,
         name=design.name,
         suite=design.run.suite.name,
+        metric=suite.metric,
         factors={factor: list(arms) for factor, arms in design.factors.items()},
         fixed=design.fixed,
         cells=cells,
@@ -106,6 +110,20 @@ def _chosen_games(suite: Suite, spec: SuiteSpec) -> list[Game]:
     return games
 
 
+def _check_suite(settings: Settings, suite: Suite, name: str) -> None:
+    claim = build("memory", settings.memory).claim
+    if claim.needs_boards and not suite.has_boards:
+        raise UsageError(
+            f"suite={name} has no boards, and a memory of {claim.storage} needs them. Choose another memory."
+        )
+    for key, value in suite.fixed.items():
+        if (given := settings.treatment.get(key)) != value:
+            raise UsageError(
+                f"{key}={given} does not apply to suite={name}. Leave it out or, if a harness or an "
+                f"experiment sets it, add {key}={value}."
+            )
+
+
 def _check_window(settings: Settings, suite: Suite) -> None:
     count = counter(settings.model.encoding)
     largest = count(suite.largest_observation(settings.presentation)) + count(settings.prompt.text or "")
@@ -113,9 +131,10 @@ def _check_window(settings: Settings, suite: Suite) -> None:
         enough = next(
             window for window in range(largest // 1000 * 1000, 10**10, 1000) if trigger(window) >= largest
         )
+        frames = f" with frames={settings.frames} and max_frames={settings.max_frames}" * suite.has_boards
         raise UsageError(
-            f"window={settings.window} is too small: one observation can take {largest:,} tokens with "
-            f"frames={settings.frames} and max_frames={settings.max_frames}. Set window={enough} or more."
+            f"window={settings.window} is too small: one observation can take {largest:,} tokens{frames}. "
+            f"Set window={enough} or more."
         )
 
 

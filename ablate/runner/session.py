@@ -25,7 +25,6 @@ from ablate.runner.manifest import Manifest, has_manifest, load_manifest
 from ablate.runner.prepare import Prepared
 from ablate.runner.progress import Progress
 from ablate.runner.schedule import Block
-from ablate.tasks.arc.task import BUDGET_IN_BASELINES
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def _blocks(jobs: Sequence[Job], past: Mapping[Path, _Past]) -> list[Block]:
     blocks: dict[tuple[str, int], Block] = {}
     for job in jobs:
         block, so_far = blocks.setdefault((job.game.name, job.seed), Block(0)), past.get(job.journal, _Past())
-        budget = BUDGET_IN_BASELINES * sum(job.game.baselines)
+        budget = job.suite.most_actions(job.game)
         block.most_actions += min(budget, job.settings.max_actions or budget)
         block.actions += so_far.actions
         block.spent += so_far.charged

@@ -1,10 +1,14 @@
 """The contract between the episode loop and whatever it plays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import msgspec
+
+if TYPE_CHECKING:
+    from ablate.sandbox.limits import SandboxLimits
+    from ablate.sandbox.workspace import Workspace
 
 FrameFormat = Literal["official", "hex", "diff"]
 
@@ -17,9 +21,9 @@ class Game(msgspec.Struct, frozen=True):
     version: str
     """The pinned id: `ls20-9607627b`."""
     source_sha256: str
-    baselines: tuple[int, ...]
-    """Actions per level."""
-    baseline_source: Literal["human", "solver"]
+    baselines: tuple[int, ...] = ()
+    """Actions per level, where the score is measured against someone else's play."""
+    baseline_source: Literal["human", "solver"] | None = None
 
 
 class Step(msgspec.Struct, frozen=True, omit_defaults=True, tag="step"):
@@ -37,7 +41,7 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True, tag="step"):
     """What the task needs to render the step: compact, plain JSON."""
     forced: bool = False
     """Taken by the harness, not chosen by the model."""
-    ending: Literal["won", "action_budget"] | None = None
+    ending: Literal["won", "failed_tests", "action_budget"] | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,16 @@ class NoActionError(Exception):
 
 class TaskError(Exception):
     """The task itself broke, so the episode has no score."""
+
+
+class TaskHost(Protocol):
+    """What an episode does for its task."""
+
+    def workspace(self, name: str, limits: "SandboxLimits") -> "Workspace":
+        """An empty one, apart from the memory's. It is removed when the episode stops, however it stops."""
+
+    def journalled_step(self) -> Step | None:
+        """During a resume, what the action now being played led to. For actions that cannot be repeated."""
 
 
 class Task(Protocol):
@@ -110,10 +124,28 @@ class Task(Protocol):
 class Suite(Protocol):
     """A set of games. It is built from its YAML file's `_target_` and other keys, and can be pickled."""
 
+    @property
+    def metric(self) -> str:
+        """The name of `Step.score` in tables: `rhae` or `success`."""
+
+    @property
+    def has_boards(self) -> bool: ...
+
+    @property
+    def needs_sandbox(self) -> bool: ...
+
+    @property
+    def fixed(self) -> Mapping[str, Any]:
+        """The settings that its tasks ignore, each with the only value that is accepted."""
+
     def games(self) -> list[Game]:
         """Every game, by name. Raises UsageError when the suite cannot be played."""
+
+    def most_actions(self, game: Game) -> int: ...
 
     def largest_observation(self, presentation: Presentation) -> str:
         """The instructions and the longest observation that `Task.render` can return, as one text."""
 
-    def open(self, game: Game, seed: int, presentation: Presentation) -> Task: ...
+    def open(
+        self, game: Game, seed: int, presentation: Presentation, host: TaskHost | None = None
+    ) -> Task: ...

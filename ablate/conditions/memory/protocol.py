@@ -56,6 +56,7 @@ class Claim:
     """A phrase for the card. None when nothing persists."""
     needs_shell: bool = False
     keeps_workspace: bool = False
+    needs_boards: bool = False
     needs_plans: bool = False
     """Unless `actions_per_turn` is set, every cell of the experiment may then give plans."""
 

@@ -66,9 +66,9 @@ class Briefing:
         self._check_folder()
         self._check_code()
         _check_models(cell.model for cell in self.cells)
-        if any(cell.tools != "none" for cell in self.cells):
-            require_sandbox()
         suite: Suite = pickle.loads(self.suite)
+        if suite.needs_sandbox or any(cell.tools != "none" for cell in self.cells):
+            require_sandbox()
         return suite
 
     def _check_folder(self) -> None:

@@ -2,14 +2,17 @@
 
 import json
 import re
+from dataclasses import replace
 from itertools import groupby, takewhile
 from random import Random
 
 from ablate.simulator.player.exploring import explore
 from ablate.simulator.player.knowledge import DOCUMENT_BYTES, ENTRY_BYTES, REPLY_BYTES, lines, write_facts
 from ablate.simulator.player.learning import key_of, learn_from
+from ablate.simulator.player.modelling import model_calls, modelled_plan
 from ablate.simulator.player.observations import CLICK, RESET, Observation, Sight
 from ablate.simulator.player.recollections import last_sketch
+from ablate.simulator.player.repairing import is_repair, repair
 from ablate.simulator.player.scene import scene_of
 from ablate.simulator.player.situation import PLAN_FILE, Situation, survey
 from ablate.simulator.player.state_check import STATE_CHECK, report_state
@@ -28,6 +31,9 @@ _ELSEWHERE = re.compile("file|workspace|memory")
 
 def play(prompt: Prompt) -> Answer:
     """The simulated model's answer: a function of the prompt and its seed alone."""
+    if is_repair(prompt):
+        answer = repair(prompt, _wants_notes(prompt.entries[0].text))
+        return replace(answer, reasoning=_thinking(answer.reasoning))
     situation = survey(prompt)
     knowledge, sights, request = situation.knowledge, situation.sights, situation.request
     if situation.through_files and situation.calls("write_file", PLAN_FILE):
@@ -54,7 +60,9 @@ def play(prompt: Prompt) -> Answer:
         reasoning = _thinking("Nothing here shows a board, so a plain reply will do.")
         return Answer("I see no board, so I have no move to make.", reasoning)
 
-    plan, reason = _choose(situation, situation.latest, prompt.seed)
+    if calls := model_calls(prompt, situation, tooling.offers):
+        return Answer("", _thinking("I will bring my program up to date, and consult it."), tuple(calls))
+    plan, reason = modelled_plan(situation) or _choose(situation, situation.latest, prompt.seed)
     calls = tooling.store(lessons, plan[0])
     if situation.through_files and "write_file" in tooling.offers:
         calls.append(("write_file", {"path": PLAN_FILE, "content": json.dumps(plan)}))

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any, ClassVar
 
 from platformdirs import user_cache_path
 
@@ -10,12 +11,17 @@ from ablate.tasks.arc.catalogue import Entry, check_playable, read_catalogue
 from ablate.tasks.arc.download import public_catalogue
 from ablate.tasks.arc.observation import largest_observation
 from ablate.tasks.arc.prompt import instructions
-from ablate.tasks.arc.task import ArcTask
-from ablate.tasks.protocol import Game, Presentation, Task, TaskError
+from ablate.tasks.arc.task import BUDGET_IN_BASELINES, ArcTask
+from ablate.tasks.protocol import Game, Presentation, Task, TaskError, TaskHost
 
 
 class FolderSuite:
     """Any folder in ARC's layout. It is read once, so an edit cannot change a game in mid-run."""
+
+    metric = "rhae"
+    has_boards = True
+    needs_sandbox = False
+    fixed: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, dir: str | Path) -> None:
         self.dir = Path(dir).expanduser().absolute()
@@ -23,11 +29,14 @@ class FolderSuite:
     def games(self) -> list[Game]:
         return list(self._playable)
 
+    def most_actions(self, game: Game) -> int:
+        return BUDGET_IN_BASELINES * sum(game.baselines)
+
     def largest_observation(self, presentation: Presentation) -> str:
         levels = max(len(entry.game.baselines) for entry in self._catalogue.values())
         return f"{instructions(presentation)}\n\n{largest_observation(presentation, levels)}"
 
-    def open(self, game: Game, seed: int, presentation: Presentation) -> Task:
+    def open(self, game: Game, seed: int, presentation: Presentation, host: TaskHost | None = None) -> Task:
         entry = self._catalogue.get(game.name)
         if entry is None or entry.game != game:
             raise TaskError(f"{game.version} has changed or gone since the experiment was planned")

@@ -1,0 +1,110 @@
+"""Reads a reply's one action. Its canonical spelling is `$ COMMAND`, `edit JSON` or `submit`."""
+
+import json
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+
+import msgspec
+
+from ablate.tasks.coding.edits import EDIT, Edit, read_diff, read_replacements, spell
+from ablate.tasks.protocol import NoActionError
+
+RUN, SUBMIT = "$ ", "submit"
+_LONGEST_REPLY = 200_000
+_SHELLS = ("bash", "sh", "shell", "zsh", "console", "terminal", "shell-session")
+_FENCE = re.compile(r"\s*(?:[^`]{0,80}: *)?(`{3,}|~{3,}) *([\w-]*)[^`]*")
+_HEREDOC = re.compile(r"""(?<!<)<<-? *['"]?([A-Za-z_]\w*)""")
+_TAGGED = re.compile(r"<(bash|shell|command|execute_bash|execute)>((?:(?!<\1>).)*?)</\1>", re.DOTALL)
+_LABEL = r"(?:(?:next |final )?(?:action|command|run)[*_]*:[*_]* *)"
+_SUBMIT = re.compile(rf"[\s*_#>]*+{_LABEL}?[*_`<\"$ ]*+submit(?:\(\))?[\s*_`/>\".!]*+", re.IGNORECASE)
+_INLINE = re.compile(rf"[*_]*+(?:{_LABEL}?`++(?:bash |\$ )?([^`]++)`++\.?|{_LABEL}?\$ (.+))", re.IGNORECASE)
+_HOW = "Give one command in a ```bash block, or SEARCH/REPLACE blocks, or the word submit on the last line."
+
+
+def read_action(reply: str) -> str:
+    if len(reply) > _LONGEST_REPLY:
+        raise NoActionError(f"A reply may be {_LONGEST_REPLY:,} characters long. {_HOW}")
+    reply = reply.replace("\r\n", "\n").encode(errors="replace").decode()
+    edits, rest = read_replacements(reply)
+    blocks, prose = _split(rest)
+    commands = [_without_prompts(text) for language, text in blocks if language in _SHELLS]
+    commands += [match[2] for match in _TAGGED.finditer(prose)]
+    diffs = [text for language, text in blocks if language in ("diff", "patch")]
+    edits += [edit for text in diffs or [prose] for edit in read_diff(text)]
+    last_line = prose.rstrip().rpartition("\n")[2].strip()
+    if _SUBMIT.fullmatch(last_line):
+        commands.append(SUBMIT)
+    if not edits and not any(map(str.strip, commands)):
+        commands = list(_loose_commands(blocks, prose, last_line))
+    return _only(commands, edits)
+
+
+def _only(commands: list[str], edits: list[Edit]) -> str:
+    scripts = (dedent(command).strip() for command in commands)
+    actions = {SUBMIT if _SUBMIT.fullmatch(script) else RUN + script for script in scripts if script}
+    actions |= {spell(edits)} if edits else set()
+    if len(actions) != 1:
+        # Taking the last of several would drop an edit that the model believes it has made.
+        raise NoActionError(f"Your reply held {len(actions) or 'no'} actions, so nothing was done. {_HOW}")
+    return actions.pop()
+
+
+def is_action(action: str) -> bool:
+    return action == SUBMIT or action.startswith((RUN, EDIT))
+
+
+def _split(text: str) -> tuple[list[tuple[str, str]], str]:
+    """The fenced blocks with their languages, and the text with a bare fence in place of each."""
+    blocks, prose, lines = [], [], iter(text.split("\n"))
+    for line in lines:
+        if opening := _FENCE.fullmatch(line):
+            language = opening[2].lower()
+            blocks.append((language, "\n".join(_body(lines, opening[1], language in _SHELLS))))
+        prose.append("```" if opening else line)
+    return blocks, "\n".join(prose)
+
+
+def _body(lines: Iterator[str], fence: str, is_shell: bool) -> Iterator[str]:
+    """A fence inside a here-document belongs to the file that is being written."""
+    terminator = None
+    for line in lines:
+        if terminator:
+            terminator = None if line.strip() == terminator else terminator
+        elif line.rstrip().endswith(fence):
+            yield line.rstrip().rstrip(fence[0])
+            return
+        elif is_shell and (heredoc := _HEREDOC.search(line)):
+            terminator = heredoc[1]
+        yield line
+
+
+def _without_prompts(script: str) -> str:
+    """Of a transcript, only the lines after a prompt are commands."""
+    lines = dedent(script).strip().split("\n")
+    if not lines[0].startswith("$ "):
+        return script
+    if _HEREDOC.search(script) or "\\\n" in script:
+        return "\n".join(line.removeprefix("$ ") for line in lines)
+    return "\n".join(line[2:] for line in lines if line.startswith("$ "))
+
+
+def _loose_commands(blocks: list[tuple[str, str]], prose: str, last_line: str) -> Iterator[str]:
+    """Shapes that could as well be quotations, so they count only at the end of a reply with no other action."""
+    language, block = blocks[-1] if blocks and last_line == "```" else (None, "")
+    if command := _json_command(block or prose[prose.find("{") :]) or _json_command(last_line):
+        yield command
+    elif language == "" or _SUBMIT.fullmatch(block):
+        yield _without_prompts(block)
+    elif inline := _INLINE.fullmatch(last_line):
+        yield inline[1] or inline[2]
+
+
+def _json_command(text: str) -> str | None:
+    try:
+        fields = json.loads(text, strict=False)
+        fields = msgspec.convert(fields.get("arguments", fields), dict[str, object])
+    except (ValueError, AttributeError, RecursionError, msgspec.ValidationError):
+        return None
+    command = fields.get("command") or fields.get("cmd") or (fields.get("action") == SUBMIT and SUBMIT)
+    return command.encode(errors="replace").decode() if isinstance(command, str) else None

@@ -1,0 +1,39 @@
+"""The hidden tests. The model's code gets the inputs alone, in a workspace that the model never sees."""
+
+import json
+from collections.abc import Mapping
+from shlex import quote
+
+import msgspec
+
+from ablate.sandbox.limits import SandboxLimits
+from ablate.sandbox.workspace import Workspace
+from ablate.tasks.coding.puzzle import Puzzle
+
+GRADING_LIMITS = SandboxLimits(seconds=20, output_chars=1_000_000)
+
+# Whatever the code prints goes nowhere, so that a forgotten print does not fail it.
+_DRIVER = """
+import json, os, sys
+package, inputs = json.load(sys.stdin)
+results = os.fdopen(os.dup(1), "w")
+os.dup2(2, 1)
+sys.path.insert(0, "")
+run = __import__(package + ".main").main.run
+results.write("[" + ",".join([json.dumps(run(case)) for case in inputs]) + "]")
+results.close()
+os._exit(0)
+"""
+_COMMAND = f"exec python -P -S -c {quote(_DRIVER)} 2>/dev/null"
+
+
+async def passes(puzzle: Puzzle, files: Mapping[str, str], workspace: Workspace) -> bool:
+    """Whether a repository, given as stored versions by path, passes every hidden test."""
+    workspace.wipe()
+    workspace.apply(files)
+    request = json.dumps([puzzle.project.name, [case.input for case in puzzle.hidden]])
+    outcome = await workspace.run(_COMMAND, stdin=request)
+    try:
+        return bool(msgspec.json.decode(outcome.output) == [case.expected for case in puzzle.hidden])
+    except (msgspec.DecodeError, RecursionError):
+        return False

@@ -1,0 +1,64 @@
+"""The bundled repair tasks. Each project is a game, and each seed breaks it differently."""
+
+from hashlib import sha256
+from typing import Any, ClassVar
+
+import msgspec
+import yaml
+
+from ablate.paths import DATA_ROOT
+from ablate.tasks.coding.project import Project
+from ablate.tasks.coding.prompt import BUDGET, LIMITS, instructions
+from ablate.tasks.coding.puzzle import Puzzle, draw_puzzle
+from ablate.tasks.coding.task import ECHO_CHARS, CodingTask
+from ablate.tasks.protocol import Game, Presentation, Task, TaskError, TaskHost
+
+# The action's number, its exit code or breach, and the note on clipped output.
+_FRAMING_CHARS = 200
+
+
+class CodingSuite:
+    metric = "success"
+    has_boards = False
+    needs_sandbox = True
+    fixed: ClassVar[dict[str, Any]] = {
+        "frames": "hex",
+        "max_frames": 1,
+        "actions_per_turn": 1,
+        "interface": "messages",
+    }
+
+    def __init__(self) -> None:
+        folder = DATA_ROOT / "tasks" / "coding"
+        self._test_runner = (folder / "run_tests.py.txt").read_text(encoding="utf-8")
+        self._projects: dict[Game, Project] = {}
+        self._puzzles: dict[tuple[Game, int], Puzzle] = {}
+        for path in sorted(folder.glob("*.yaml")):
+            text = path.read_text(encoding="utf-8")
+            digest = sha256((text + self._test_runner).encode()).hexdigest()
+            game = Game(path.stem, f"{path.stem}-{digest[:8]}", digest)
+            self._projects[game] = msgspec.convert({"name": path.stem, **yaml.safe_load(text)}, Project)
+
+    def games(self) -> list[Game]:
+        return list(self._projects)
+
+    def most_actions(self, game: Game) -> int:
+        return BUDGET
+
+    def largest_observation(self, presentation: Presentation) -> str:
+        output = "0 " * ((ECHO_CHARS + LIMITS.output_chars + _FRAMING_CHARS) // 2)
+        return f"{instructions(presentation)}\n\n{output}"
+
+    def puzzle(self, game: Game, seed: int) -> Puzzle:
+        if game not in self._projects:
+            raise TaskError(f"{game.version} has changed or gone since the experiment was planned")
+        if (game, seed) not in self._puzzles:
+            # Cells play one game and seed at about the same time, so only the newest are worth keeping.
+            self._puzzles = dict(list(self._puzzles.items())[-32:])
+            self._puzzles[game, seed] = draw_puzzle(self._projects[game], seed)
+        return self._puzzles[game, seed]
+
+    def open(self, game: Game, seed: int, presentation: Presentation, host: TaskHost | None = None) -> Task:
+        if host is None:
+            raise TaskError(f"{game.name} can be played only in an episode, which gives it a workspace")
+        return CodingTask(self.puzzle(game, seed), self._test_runner, presentation, host)
