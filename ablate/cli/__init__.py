@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from ablate.cli import audit, card, compare, export, lineage, plan, publish, report, run, score, serve, ui
+from ablate.cli import (
+    audit,
+    card,
+    compare,
+    export,
+    lineage,
+    options,
+    plan,
+    publish,
+    report,
+    run,
+    score,
+    serve,
+    ui,
+)
 from ablate.errors import UsageError
 
 app = typer.Typer(
@@ -30,6 +44,7 @@ for command in (
     serve.serve,
 ):
     app.command()(command)
+app.command("list")(options.options)
 
 
 def main() -> None:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ablate.config.library import GROUPS, Library
+from ablate.config.groups import GROUPS
+from ablate.config.library import Library
 from ablate.config.overrides import parse_overrides
 from ablate.config.specs import (
     Cell,

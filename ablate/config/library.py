@@ -12,34 +12,23 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from ablate.config.groups import group_folders, option_files, roots
 from ablate.errors import UsageError, one_line, unknown
 from ablate.paths import DATA_ROOT
-
-GROUPS = {
-    "experiment": "conf",
-    "model": "conf",
-    "suite": "tasks",
-    "reasoning": "conditions",
-    "history": "conditions",
-    "memory": "conditions",
-    "harness": "conditions",
-}
-"""Each config group, and the top-level folder that holds it."""
 
 _LARGEST_FILE = 2**20
 
 
 class Library:
     def __init__(self, user_folder: Path) -> None:
-        self._roots = list(dict.fromkeys([DATA_ROOT.resolve(), user_folder.resolve()]))
+        self._roots = roots(user_folder)
         self._composed: dict[frozenset[tuple[str, str]], dict[str, Any]] = {}
         # Last, so that a user's `_target_` is found but their files cannot shadow an installed package.
         if str(self._roots[-1]) not in sys.path:
             sys.path.append(str(self._roots[-1]))
 
     def options(self, group: str) -> list[str]:
-        files = (file for folder in self._folders(group) for file in folder.glob("*.yaml"))
-        return sorted({file.stem for file in files if not file.name.startswith(("_", "."))})
+        return list(option_files(group, self._roots[-1]))
 
     def compose(self, choices: Mapping[str, str]) -> dict[str, Any]:
         """The config tree for one option of each group, with interpolations still unresolved."""
@@ -50,17 +39,13 @@ class Library:
             self._composed[key] = self._compose(choices)
         return copy.deepcopy(self._composed[key])
 
-    def _folders(self, group: str) -> list[Path]:
-        return [root / GROUPS[group] / group for root in self._roots]
-
     def _check(self, group: str, option: str) -> None:
+        folders = group_folders(group, self._roots[-1])
         if option not in self.options(group):
-            if misnamed := [
-                f for folder in self._folders(group) if (f := folder / f"{option}.yml").is_file()
-            ]:
+            if misnamed := [f for folder in folders if (f := folder / f"{option}.yml").is_file()]:
                 raise UsageError(f"Hydra reads only .yaml files. Rename {misnamed[0]}.")
             raise unknown(group, option, self.options(group))
-        files = [file for folder in self._folders(group) if (file := folder / f"{option}.yaml").is_file()]
+        files = [file for folder in folders if (file := folder / f"{option}.yaml").is_file()]
         if len(files) > 1:
             raise UsageError(f"{files[-1]} has the name of a bundled {group}. Give it a name of its own.")
         if files[0].stat().st_size > _LARGEST_FILE:

@@ -45,6 +45,8 @@ class LiveDisplay(Watcher):
         sizes = {"cell": len(manifest.cells), "game": len(manifest.games), "seed": manifest.seeds}
         self._say(f"{manifest.name}: {state}")
         self._say(" x ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in sizes.items()))
+        for caution in (caution for cell in manifest.cells for caution in cell.cautions):
+            self._say(caution)
         self._bar.start()
 
     def update(self, progress: Progress) -> None:

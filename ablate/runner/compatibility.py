@@ -26,7 +26,16 @@ def check_prompts(cells: Sequence[Cell]) -> None:
         )
 
 
-def loses_reasoning_at_cuts(cell: Cell, declared: Declaration) -> bool:
+def cautions(cell: Cell, declared: Declaration) -> list[str]:
+    if not _loses_reasoning_at_cuts(cell, declared):
+        return []
+    return [
+        f"Every cut voids the reasoning that {cell.settings.model.name} has retained, so {cell.label} will be "
+        "marked degraded. history=native keeps it."
+    ]
+
+
+def _loses_reasoning_at_cuts(cell: Cell, declared: Declaration) -> bool:
     cuts = (
         declared.cut_method in ("truncation", "summary")
         and cell.settings.treatment.get("history.keep", 0) > 0
@@ -48,7 +57,7 @@ def _problems(cell: Cell, declared: Declaration) -> Iterator[str]:
         and not declared.retains_reasoning
     ):
         yield "server-side compaction can carry reasoning. Set reasoning=retain, or use history=compact."
-    if loses_reasoning_at_cuts(cell, declared) and settings.treatment["history.keep"] > _SLIDING_KEEP:
+    if _loses_reasoning_at_cuts(cell, declared) and settings.treatment["history.keep"] > _SLIDING_KEEP:
         yield (
             f"every cut voids the reasoning of {model.name}, so with a cut at every turn retain is discard. "
             "Set history.keep=0.6, or use history=native."

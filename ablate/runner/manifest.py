@@ -25,6 +25,8 @@ class CellRecord(msgspec.Struct, frozen=True):
     declaration: dict[str, Any]
     off_protocol: list[str]
     prices: str
+    cautions: list[str] = []
+    """What is known before play to weaken a treatment."""
 
 
 class Slot(NamedTuple):
@@ -64,7 +66,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     def blocks(self) -> list[tuple[Game, int]]:
         """The scheduled order: every game once before any is repeated, shuffled afresh for each seed."""
         blocks = [(game, seed) for game in self.games for seed in range(self.seeds)]
-        return sorted(blocks, key=lambda block: (block[1], _shuffled(block[0].name, block[1])))
+        return sorted(blocks, key=lambda block: block_order(block[0].name, block[1]))
 
     def slots(self) -> Iterator[Slot]:
         """In scheduled order. Cells are shuffled within a block, so that none always goes first."""
@@ -74,6 +76,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
     def save(self, folder: Path) -> None:
         write_atomically(folder / _FILE_NAME, msgspec.json.format(msgspec.json.encode(self)).decode() + "\n")
+
+
+def block_order(game: str, seed: int) -> tuple[int, bytes]:
+    return seed, _shuffled(game, seed)
 
 
 def _shuffled(*identity: object) -> bytes:

@@ -15,7 +15,7 @@ from ablate.errors import UsageError, unknown
 from ablate.models import prices
 from ablate.models.tokens import counter
 from ablate.models.transport import api_key
-from ablate.runner.compatibility import check_cell, check_prompts
+from ablate.runner.compatibility import cautions, check_cell, check_prompts
 from ablate.runner.manifest import CellRecord, Manifest
 from ablate.sandbox.check import require_sandbox
 from ablate.tasks.protocol import Game, Suite
@@ -83,6 +83,7 @@ def _record(cell: Cell, suite: SuiteSpec) -> CellRecord:
         fingerprint=settings.fingerprint,
         treatment=treatment,
         declaration=declaration.model_dump(exclude={"replay_proven"}),
+        cautions=cautions(cell, declaration),
         prices=prices.source(settings.model),
         off_protocol=[
             f"{key}={treatment.get(key)} (protocol: {'unset' if value is None else value})"

@@ -11,7 +11,6 @@ from ablate.runner.clearance import clear_cells
 from ablate.runner.endpoints import Endpoints
 from ablate.runner.executor import Executor, open_executor
 from ablate.runner.interrupts import on_interrupt
-from ablate.runner.leases import revoke_all
 from ablate.runner.ledger import Ledger
 from ablate.runner.progress import Progress
 from ablate.runner.schedule import Schedule, Ticket
@@ -22,7 +21,6 @@ _REFRESH_SECONDS = 0.2
 
 async def run_session(session: Session, show: Callable[[Progress], None] = lambda progress: None) -> None:
     """Returns when every episode has an ending or the run is stopped."""
-    revoke_all(session.design.folder)
     async with open_executor(session) as executor, Endpoints() as endpoints:
         ledger = Ledger(session.design.run.limits, session.progress.spent)
         if session.design.run.preflight:
@@ -52,6 +50,7 @@ class _Run:
         self._show = show
 
     async def play_all(self) -> None:
+        self._refresh()
         workers = asyncio.gather(*(self._work() for _ in range(self._spec.concurrency)))
         with on_interrupt(lambda: self._ledger.halt(Ending.INTERRUPTED, ""), workers.cancel):
             while not workers.done():

@@ -21,6 +21,7 @@ from ablate.files import write_atomically
 from ablate.models import prices
 from ablate.runner.continuation import continued
 from ablate.runner.job import Job
+from ablate.runner.leases import revoke_all
 from ablate.runner.manifest import Manifest, has_manifest, load_manifest
 from ablate.runner.prepare import Prepared
 from ablate.runner.progress import Progress
@@ -64,6 +65,7 @@ def open_session(prepared: Prepared) -> Iterator[Session]:
     with _claim(folder):
         is_new = not has_manifest(folder)
         manifest = prepared.manifest if is_new else continued(load_manifest(folder), prepared.manifest)
+        revoke_all(folder)
         past, jobs = _past(prepared.design), _jobs(prepared, manifest)
         done = sum(past.get(job.journal, _Past()).scored for job in jobs)
         progress = Progress(len(jobs), done, is_new, sum((each.charged for each in past.values()), Cost()))

@@ -15,7 +15,7 @@ from ablate.analysis.design import REFERENCE_ARMS
 from ablate.analysis.sample import BEST_SCORE, SCORE, UNSCORED_ENDINGS, Block
 from ablate.analysis.sentences import count, listing
 from ablate.errors import UsageError
-from ablate.runner.manifest import _shuffled
+from ablate.runner.manifest import block_order
 from ablate.tabular.numbers import read_numbers
 from ablate.tabular.reader import Table, read_table
 
@@ -121,7 +121,7 @@ def _schedule(episodes: pd.DataFrame) -> list[Block] | None:
     unfinished = {block for block, unscored in zip(blocks, stopped, strict=True) if unscored}
     if not unfinished:
         return None
-    order = sorted(set(blocks), key=lambda block: (block[1], _shuffled(*block)))
+    order = sorted(set(blocks), key=lambda block: block_order(*block))
     return list(takewhile(lambda block: block not in unfinished, order))
 
 

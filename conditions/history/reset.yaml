@@ -1,1 +1,2 @@
+# A control: each turn starts fresh.
 _target_: ablate.conditions.history.reset.Reset

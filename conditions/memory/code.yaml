@@ -1,1 +1,2 @@
+# The workspace lasts for the whole episode.
 _target_: ablate.conditions.memory.code.Code

@@ -1,1 +1,2 @@
+# Nothing persists but the conversation.
 _target_: ablate.conditions.memory.none.NoMemory

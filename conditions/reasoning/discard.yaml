@@ -1,1 +1,2 @@
+# Reasoning is removed when its turn ends.
 _target_: ablate.conditions.reasoning.Discard

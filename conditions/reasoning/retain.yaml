@@ -1,1 +1,2 @@
+# Reasoning is replayed unchanged in later turns.
 _target_: ablate.conditions.reasoning.Retain

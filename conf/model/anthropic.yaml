@@ -1,3 +1,4 @@
+# Anthropic's Messages API.
 defaults: [_base, _self_]
 protocol: anthropic
 name: claude-opus-5-6

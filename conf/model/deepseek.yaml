@@ -1,3 +1,4 @@
+# DeepSeek. Give it model.name.
 # It ignores earlier reasoning without tools and demands it with them. The preflight says which arm can run.
 defaults: [chat, _self_]
 base_url: https://api.deepseek.com/v1

@@ -1,3 +1,4 @@
+# OpenAI's Responses API.
 defaults: [_base, _self_]
 protocol: responses
 name: gpt-5.6-sol

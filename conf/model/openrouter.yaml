@@ -1,3 +1,4 @@
+# OpenRouter. Give it model.name.
 defaults: [chat, _self_]
 base_url: https://openrouter.ai/api/v1
 api_key_env: OPENROUTER_API_KEY

@@ -1,1 +1,2 @@
+# The simulator, through Responses.
 defaults: [openai, _simulated]

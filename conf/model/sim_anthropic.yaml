@@ -1,1 +1,2 @@
+# The simulator, through Messages.
 defaults: [anthropic, _simulated]

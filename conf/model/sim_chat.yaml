@@ -1,1 +1,2 @@
+# The simulator, through Chat Completions.
 defaults: [chat, _simulated]

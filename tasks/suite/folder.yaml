@@ -1,3 +1,4 @@
+# Any folder in ARC's layout, given as suite.dir.
 _target_: ablate.tasks.arc.suites.FolderSuite
 dir: ???
 games: null

@@ -1,3 +1,4 @@
+# The bundled games, each a different demand on memory.
 _target_: ablate.tasks.arc.suites.ProbeSuite
 games: null
 # About ten boards, so that the window fills several times an episode.
