@@ -3,6 +3,7 @@
 import copy
 import sys
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ablate.config.groups import group_folders, option_files, roots
 from ablate.errors import UsageError, one_line, unknown
-from ablate.paths import DATA_ROOT
 
 _LARGEST_FILE = 2**20
+_UNREADABLE = (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError, RecursionError)
 
 
 class Library:
@@ -36,7 +37,7 @@ class Library:
         if key not in self._composed:
             for group, option in choices.items():
                 self._check(group, option)
-            self._composed[key] = self._compose(choices)
+            self._composed[key] = self._compose(key)
         return copy.deepcopy(self._composed[key])
 
     def _check(self, group: str, option: str) -> None:
@@ -51,25 +52,28 @@ class Library:
         if files[0].stat().st_size > _LARGEST_FILE:
             raise UsageError(f"{files[0]} is larger than 1 MiB, the limit for a config file.")
 
-    def _compose(self, choices: Mapping[str, str]) -> dict[str, Any]:
-        folders = [root / top for root in self._roots for top in ("conf", "conditions", "tasks")][1:]
-        search_path = ",".join(_quoted(f"file://{folder}") for folder in folders if folder.is_dir())
-        overrides = [f"{group}={_quoted(option)}" for group, option in choices.items()]
-        try:
-            with initialize_config_dir(str(DATA_ROOT / "conf"), version_base="1.3"):
-                config = compose("config", [*overrides, f"hydra.searchpath=[{search_path}]"])
-        except (
-            HydraException,
-            OmegaConfBaseException,
-            yaml.YAMLError,
-            ValueError,
-            OSError,
-            RecursionError,
-        ) as error:
-            chosen = " ".join(f"{group}={option}" for group, option in choices.items())
-            raise UsageError(f"A config file for {chosen} cannot be read: {one_line(error)}") from None
-        tree: Any = OmegaConf.to_container(config)
-        return dict(tree)
+    def _compose(self, choices: frozenset[tuple[str, str]]) -> dict[str, Any]:
+        tops = (root / top for root in self._roots for top in ("conf", "conditions", "tasks"))
+        folders = tuple(folder for folder in tops if folder.is_dir())
+        # The bundled files do not change while a process lives. A user's may, as in a notebook.
+        bundled = all(folder.parent == self._roots[0] for folder in folders)
+        return (_compose_once if bundled else _compose)(folders, choices)
+
+
+def _compose(folders: tuple[Path, ...], choices: frozenset[tuple[str, str]]) -> dict[str, Any]:
+    search_path = ",".join(_quoted(f"file://{folder}") for folder in folders[1:])
+    overrides = [f"{group}={_quoted(option)}" for group, option in sorted(choices)]
+    try:
+        with initialize_config_dir(str(folders[0]), version_base="1.3"):
+            config = compose("config", [*overrides, f"hydra.searchpath=[{search_path}]"])
+    except _UNREADABLE as error:
+        chosen = " ".join(f"{group}={option}" for group, option in sorted(choices))
+        raise UsageError(f"A config file for {chosen} cannot be read: {one_line(error)}") from None
+    tree: Any = OmegaConf.to_container(config)
+    return dict(tree)
+
+
+_compose_once = lru_cache(maxsize=1024)(_compose)
 
 
 def _quoted(text: str) -> str:
