@@ -16,6 +16,7 @@ from ablate.simulator.player.repairing import is_repair, repair
 from ablate.simulator.player.scene import scene_of
 from ablate.simulator.player.situation import PLAN_FILE, Situation, survey
 from ablate.simulator.player.state_check import STATE_CHECK, report_state
+from ablate.simulator.player.theorising import tend_rules
 from ablate.simulator.player.tooling import Tooling
 from ablate.simulator.player.walking import Route, walk
 from ablate.simulator.prompt import Answer, Prompt
@@ -62,6 +63,8 @@ def play(prompt: Prompt) -> Answer:
 
     if calls := model_calls(prompt, situation, tooling.offers):
         return Answer("", _thinking("I will bring my program up to date, and consult it."), tuple(calls))
+    if calls := tend_rules(prompt, situation):
+        return Answer("", _thinking("What I have seen may change my rules."), tuple(calls))
     plan, reason = modelled_plan(situation) or _choose(situation, situation.latest, prompt.seed)
     calls = tooling.store(lessons, plan[0])
     if situation.through_files and "write_file" in tooling.offers:

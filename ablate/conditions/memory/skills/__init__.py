@@ -1,0 +1,1 @@
+"""Memory as rules that predict part of a transition, behind a gate."""
