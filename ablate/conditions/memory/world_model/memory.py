@@ -10,7 +10,7 @@ from ablate.conditions.memory.fragments import HEADING
 from ablate.conditions.memory.protocol import Claim, Host, Memory
 from ablate.conditions.memory.transitions import Recorder
 from ablate.conditions.memory.world_model import wording
-from ablate.conditions.memory.world_model.program import PROGRAM, Program
+from ablate.conditions.memory.world_model.program import Program
 from ablate.conditions.memory.world_model.trial import Prediction, Search, mismatch
 from ablate.tasks.arc.actions import CLICK, RESET
 from ablate.tasks.protocol import Step
@@ -49,7 +49,7 @@ class WorldModel(Memory):
     def claim(self) -> Claim:
         checked = "verified against every step" if self._verify else "not verified"
         storage = f"one program that predicts the game, {checked}, in a workspace"
-        return Claim(storage, needs_shell=True, keeps_workspace=True, needs_plans=True)
+        return Claim(storage, needs_shell=True, keeps_workspace=True, needs_plans=True, needs_boards=True)
 
     @property
     def instructions(self) -> str:
@@ -61,7 +61,7 @@ class WorldModel(Memory):
         self._program = Program(host, self._recorder)
 
     async def restore(self, files: Mapping[str, str]) -> None:
-        self._program.inherited = files.get(PROGRAM, "")
+        self._program.inherit()
 
     def tools(self) -> Sequence[Tool[Any]]:
         plan = Tool("plan", wording.PLAN, PlanArguments, self._plan)

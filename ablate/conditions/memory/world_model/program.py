@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -40,7 +41,7 @@ class Program:
         self.version = 0
         self.standing = Standing()
         self.has_run = False
-        self.inherited = ""
+        self._inherited_lines: set[str] = set()
 
     def load(self) -> None:
         """Takes up the file as it is now. Raises ToolError if there is none to use."""
@@ -53,6 +54,11 @@ class Program:
         if source != self._source:
             self._source, self.version, self.standing = source, self.version + 1, Standing()
 
+    def inherit(self) -> None:
+        with suppress(ToolError):
+            self.load()
+        self._inherited_lines = set(filter(str.strip, self._source.splitlines()))
+
     def fail(self, fault: str) -> None:
         self.standing = replace(self.standing, fault=self.standing.fault or fault)
 
@@ -62,7 +68,9 @@ class Program:
 
     async def advance(self, plan: Sequence[str] = (), search: Search | None = None) -> Ahead | str:
         """In one command: replays the steps that this version has not met, then looks ahead from there."""
-        before, recorder = self.standing, self._recorder
+        # Without its hidden state it can only start again.
+        before = self.standing if self.standing.memory else Standing(fault=self.standing.fault)
+        recorder = self._recorder
 
         async def run() -> str:
             unmet, request = recorder.transitions[before.replayed :], Request(before.memory, plan, search)
@@ -76,11 +84,7 @@ class Program:
         fault = before.fault or trial.fault
         self.standing = Standing(len(recorder.transitions), scored, correct, fault, trial.memory)
         self._report(trial)
-        if trial.memory:
-            return trial.ahead
-        # Without its hidden state it can only start again.
-        self.standing = replace(self.standing, replayed=0, scored=0, correct=0)
-        return trial.fault or "the program's hidden state was lost"
+        return trial.ahead if trial.memory else trial.fault or "the program's hidden state was lost"
 
     def _report(self, trial: Trial) -> None:
         accuracy = {
@@ -94,6 +98,6 @@ class Program:
             self.has_run = True
             self._host.record(MEMORY_READ)
             # An inherited program that has been repaired still counts, and one that was replaced does not.
-            lines = set(filter(str.strip, self.inherited.splitlines()))
+            lines = self._inherited_lines
             if 2 * len(lines.intersection(self._source.splitlines())) > len(lines):
                 self._host.record(INHERITED_USED)

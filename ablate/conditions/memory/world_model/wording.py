@@ -4,11 +4,12 @@ from ablate.conditions.memory.world_model.program import PROGRAM, Standing
 from ablate.conditions.memory.world_model.trial import Searched
 
 CONTRACT = (
-    f"Your memory is one program, {PROGRAM}, which models the game. Write it early and repair it in place. "
-    "It defines predict(frame, action, memory), which returns (next_frame, status). A frame is the settled "
-    "board, a 64 x 64 numpy array of integers indexed [y, x]. An action is a string such as 'ACTION1' or "
-    "'ACTION6 12 30'. The status is 'playing', 'level_cleared' or 'game_over', and next_frame matters only "
-    "with 'playing'. Keep any hidden state in the dict `memory`, never in globals: it starts empty and lasts "
+    f"Your memory is one program, {PROGRAM}, which models the game. Unless earlier play has left you one, "
+    "write it early. Repair it in place. It defines predict(frame, action, memory), which returns "
+    "(next_frame, status). A frame is the settled board, a 64 x 64 numpy array of integers indexed [y, x]. "
+    "An action is a string such as 'ACTION1' or 'ACTION6 12 30'. The status is 'playing', 'level_cleared' "
+    "or 'game_over', and next_frame matters only with 'playing'. "
+    "Keep any hidden state in the dict `memory`, never in globals: it starts empty and lasts "
     "the whole game. predict is also called for RESET, so that it can update memory, and that result is "
     "ignored. The program runs alone, with numpy and the standard library, and cannot read your other files."
 )
