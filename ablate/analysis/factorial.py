@@ -8,7 +8,7 @@ import pandas as pd
 
 from ablate.analysis import sentences, tables
 from ablate.analysis.design import Arms, Design
-from ablate.analysis.sample import SCORE, Block, draw_sample
+from ablate.analysis.sample import SCORE, SCORES, Block, draw_sample
 from ablate.errors import UsageError
 
 OTHER_METRICS = (
@@ -37,7 +37,7 @@ class Analysis:
     per_game: pd.DataFrame
     """The main metric: a row for each game that counts, a column for each cell."""
     bounds: pd.DataFrame
-    """effect, lowest, highest: where each RHAE estimate could end up once every planned episode counts."""
+    """effect, lowest, highest: where each score's estimate could end up once every planned episode counts."""
     rests_on: Mapping[str, tuple[Arms, ...]]
     """The cells behind each name in an `effect` column."""
     planned: int
@@ -59,12 +59,13 @@ def analyse(
     """Compare the cells of `table`, which has a row for every planned episode.
 
     The first of `metrics` is the main one, and an episode without it counts for none. The default is
-    RHAE and whichever of episodes.csv's other metrics the table has. Given `blocks`, the scheduled order of
+    the score and whichever other metrics of episodes.csv the table has. Given `blocks`, the scheduled order of
     (game, seed), only the unbroken run of complete blocks counts; otherwise, every game scored in all cells.
     `seed` drives the sign-flip test.
     """
     if metrics is None:
-        metrics = [SCORE, *(metric for metric in OTHER_METRICS if metric in table and metric not in factors)]
+        score = next((name for name in SCORES if name in table), SCORE)
+        metrics = [score, *(metric for metric in OTHER_METRICS if metric in table and metric not in factors)]
     if not metrics:
         raise UsageError("There is no metric to analyse. Name at least one column of numbers.")
     design = Design(factors)

@@ -17,6 +17,8 @@ type Indices = NDArray[np.int64]
 type Mask = NDArray[np.bool_]
 
 SCORE = "rhae"
+SCORES = {SCORE: "RHAE", "task_success": "task success"}
+"""The suites' metrics, which run from 0 to 100, and what they are called in prose."""
 BEST_SCORE = 100.0
 UNSCORED_ENDINGS = ("provider_error", "task_error", "spend_cap", "interrupted")
 LARGEST_VALUE = 1e100
@@ -63,7 +65,8 @@ def draw_sample(
     endings = table["ending"] if "ending" in table else pd.Series("", index=table.index)
     stopped = endings.isin(UNSCORED_ENDINGS).to_numpy()
     scored = np.isfinite(values[:, 0]) & ~stopped
-    reached = np.nan_to_num(_numbers(table, "rhae_so_far")) if "rhae_so_far" in table else 0.0
+    so_far = f"{metrics[0]}_so_far"
+    reached = np.nan_to_num(_numbers(table, so_far)) if so_far in table else 0.0
     _refuse_pooling(table, started=scored | (reached > 0))
 
     game, games = pd.factorize(_labels(table, "game"), sort=True)
@@ -79,7 +82,7 @@ def draw_sample(
         known = _means(slot, np.where(scored, values[:, 0], guess), shape)
         return np.where(np.isnan(known) & played, absent, known)
 
-    worst, best = (0.0, BEST_SCORE) if metrics[0] == SCORE else (np.nan, np.nan)
+    worst, best = (0.0, BEST_SCORE) if metrics[0] in SCORES else (np.nan, np.nan)
     reasons = endings.astype(object).where(stopped, "no score")[~scored]
     return Sample(
         metrics=tuple(metrics),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ablate.analysis.design import Contrast, Design, cell_name
 from ablate.analysis.inference import ALPHA
-from ablate.analysis.sample import BEST_SCORE, SCORE, Sample
+from ablate.analysis.sample import BEST_SCORE, SCORES, Sample
 from ablate.analysis.tables import ENOUGH_GAMES
 
 type Row = Mapping[Hashable, Any]
@@ -20,7 +20,7 @@ NAMES_SHOWN = 4
 
 
 def metric_name(metric: str) -> str:
-    return "RHAE" if metric == SCORE else metric
+    return SCORES.get(metric, metric)
 
 
 def number(value: float, sign: str = "") -> str:
@@ -124,7 +124,7 @@ def _left_out(sample: Sample, design: Design) -> Iterator[str]:
 
 
 def _reversible(sample: Sample, effects: pd.DataFrame, bounds: pd.DataFrame) -> Iterator[str]:
-    if sample.counted == sample.planned or sample.metrics[0] != SCORE:
+    if sample.counted == sample.planned or sample.metrics[0] not in SCORES:
         return
     resolved = effects[effects["resolved"]].merge(bounds, on="effect")
     opposite = resolved["lowest"].where(resolved["estimate"] > 0, -resolved["highest"])
@@ -152,7 +152,7 @@ def _too_few_games(games: int, effects: pd.DataFrame) -> Iterator[str]:
 
 
 def _pinned(sample: Sample, design: Design) -> Iterator[str]:
-    if sample.metrics[0] != SCORE or not (games := sample.games_counted[0]):
+    if sample.metrics[0] not in SCORES or not (games := sample.games_counted[0]):
         return
     scores = sample.means[:, 0]
     for limit, near in (("floor", scores <= 1), ("ceiling", scores >= BEST_SCORE - 1)):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ablate.analysis.design import Contrast, Design, Floats, cell_name
 from ablate.analysis.inference import ALPHA, ROUNDING, holm, ratio_interval, sign_flip, t_interval
-from ablate.analysis.sample import BEST_SCORE, SCORE, Sample, weigh
+from ablate.analysis.sample import BEST_SCORE, SCORES, Sample, weigh
 
 # With fewer games differing than this, the t interval covers the truth too rarely to decide.
 ENOUGH_GAMES = 8
@@ -26,7 +26,7 @@ def cell_table(sample: Sample, design: Design) -> pd.DataFrame:
         }
     )
     # The true mean lies within the score's range, so clipping loses no coverage.
-    scores = (cells["metric"] == SCORE) & cells["mean"].between(0, BEST_SCORE)
+    scores = cells["metric"].isin(SCORES) & cells["mean"].between(0, BEST_SCORE)
     cells.loc[scores, ["low", "high"]] = cells.loc[scores, ["low", "high"]].clip(0, BEST_SCORE)
     return cells
 

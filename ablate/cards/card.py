@@ -9,7 +9,7 @@ NOT_OBSERVED = "not observed"
 
 Verdict = Literal["degraded", "inert", "unverified", "confirmed"]
 """From worst to best."""
-Treatment = Literal["reasoning", "history", "memory"]
+Treatment = Literal["reasoning", "history", "memory", "learning"]
 
 
 class Section(BaseModel):
@@ -38,7 +38,8 @@ class Score(Section):
     games: int
     episodes: int
     unscored: int
-    baselines: Literal["human", "solver"]
+    baselines: Literal["human", "solver"] | None
+    """Null for a metric that is not measured against anyone's play."""
 
 
 class Basis(Section):
@@ -95,6 +96,24 @@ class StateRecovery(Section):
     usd: float | None
 
 
+class Inheritance(Section):
+    """The memory that warm or seeded episodes started from, and who wrote it."""
+
+    start: str
+    """`warm`, `seeded` or `seeded_other`."""
+    same_game: bool
+    """It was written on the game that it was then used on, so it may be an answer key."""
+    experiment: str
+    model: str
+    cell: str
+    sha256: str
+    """Of the frozen seed or, when warm, of all that the attempts inherited."""
+    simulated: bool
+    episodes: int
+    """Those that started with something in their memory."""
+    episodes_using: int
+
+
 class Card(Section):
     """How a harness treated a model's memory, beside the score that it got."""
 
@@ -114,6 +133,8 @@ class Card(Section):
     """The worst of `verdicts`. Null when nothing was declared, so that there is nothing to check."""
     figures: Figures
     recovery: StateRecovery | None = None
+    inheritance: Inheritance | None = None
+    """Null when every episode started with an empty memory by design."""
     events: dict[str, int] = {}
     off_protocol: list[str] = []
     """Settings that differ from those of the suite's published scores."""

@@ -1,6 +1,6 @@
 """A card as rows of plain text, shared by every format that shows one."""
 
-from ablate.cards.card import Card, Fields, Score, StateRecovery
+from ablate.cards.card import Card, Fields, Inheritance, Score, StateRecovery
 
 SIMULATED = "Simulated model: this says nothing about any real one."
 SIMULATED_AUDIT = "The model was simulated. What this card observed is the behaviour of the harness."
@@ -12,9 +12,29 @@ def score_line(score: Score) -> str:
         return f"No score: {score.unscored:,} of {score.episodes:,} episodes are unfinished"
     interval = "" if score.low is None else f" (95% interval {score.low:.1f} to {score.high:.1f})"
     unscored = f", {score.unscored:,} of them unscored" if score.unscored else ""
-    baselines = "human" if score.baselines == "human" else "a solver's"
     size = f"{_plural(score.games, 'game')}, {_plural(score.episodes, 'episode')}{unscored}"
-    return f"{score.metric.upper()} {score.mean:.1f}{interval}; {size}; against {baselines} baselines"
+    return f"{score_title(score)} {score.mean:.1f}{interval}; {size}; {score_basis(score)}"
+
+
+def score_title(score: Score) -> str:
+    return "RHAE" if score.metric == "rhae" else score.metric.replace("_", " ").capitalize()
+
+
+def score_basis(score: Score) -> str:
+    bases = {"human": "against human baselines", "solver": "against a solver's baselines"}
+    return bases[score.baselines] if score.baselines else "judged by hidden tests"
+
+
+def inheritance_line(memory: Inheritance) -> str:
+    whose = (
+        "Warm: each attempt after the first starts from the memory of the one before"
+        if memory.start == "warm"
+        else f"Seeded from {memory.experiment}, cell {memory.cell}, model {memory.model}"
+    )
+    simulated = "simulated, " if memory.simulated else ""
+    games = "the same game, so it may be an answer key" if memory.same_game else "other games"
+    unused = "" if memory.episodes_using else " It was never used."
+    return f"{whose} ({simulated}hash {memory.sha256[:12]}), written on {games}.{unused}"
 
 
 def headlines(card: Card) -> list[str]:
@@ -26,6 +46,8 @@ def headlines(card: Card) -> list[str]:
         lines.append(f"{score_line(card.score)}.")
     if card.approximation:
         lines.append(card.approximation)
+    if card.inheritance:
+        lines.append(inheritance_line(card.inheritance))
     if card.verdict not in (None, "confirmed"):
         lines.append(f"This cell is {card.verdict}: its label may not describe what happened.")
     if len(card.figures.models_answering) > 1:

@@ -33,6 +33,11 @@ def make_plan(
 ) -> Plan:
     """`given` fixes assumptions by name."""
     prepared, given = prepare(design), given or {}
+    if not prepared.suite.has_boards:
+        raise UsageError(
+            f"ablate plan estimates from boards and baselines, and suite={design.run.suite.name} has neither. "
+            "To learn its cost, run it with seeds=1 and limits.usd=N; more seeds continue that run."
+        )
     manifest, asked = prepared.manifest, _asked(design, prepared.manifest)
     pilot = _usable(Pilot(pilot_folder), asked.cells) if pilot_folder else None
     costs = CostModel(prepared.suite, manifest.games, given, pilot, design.run.recovery_checks)

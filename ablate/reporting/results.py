@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,9 @@ from ablate.cards.evidence import Evidence
 from ablate.cards.recovery import state_recovery
 from ablate.episode.records import Cost, Ending
 from ablate.episode.summary import Summary, summarise
-from ablate.runner.manifest import CellRecord, Manifest, load_manifest
+from ablate.learning.findings import caveats, start_of, with_inheritance
+from ablate.learning.inheritance import WAITING
+from ablate.runner.manifest import CellRecord, Manifest, Slot, load_manifest
 from ablate.tasks.protocol import Game
 
 
@@ -32,6 +34,7 @@ class Played:
     seed: int
     journal: Path
     summary: Summary
+    metric: str
 
     @property
     def metrics(self) -> dict[str, float | None]:
@@ -42,7 +45,7 @@ class Played:
         usd = None if summary.metered.usd is None else round(summary.metered.usd, 6)
         usage = {**msgspec.structs.asdict(summary.usage), "usd": usd}
         return {
-            "rhae": summary.score if summary.ending.scored else None,
+            self.metric: summary.score if summary.ending.scored else None,
             "levels": summary.levels,
             "actions": summary.actions,
             "calls": summary.calls,
@@ -73,8 +76,13 @@ class Results:
             if self.manifest.stopped and summary.ending is Ending.INTERRUPTED and not summary.detail:
                 summary.ending, summary.detail = self.manifest.stopped
         self.played = [
-            Played(*slot, slot.journal(folder), self._summaries[slot.journal(folder)]) for slot in slots
+            Played(*slot, slot.journal(folder), self._summaries[slot.journal(folder)], self.manifest.metric)
+            for slot in slots
         ]
+        for played in self.unscored:
+            follows = start_of(played.cell) == "warm" and played.seed and not played.summary.detail
+            if follows and not self._summary_of(played, played.seed - 1).ending.scored:
+                played.summary.detail = WAITING
 
     @cached_property
     def simulated(self) -> bool:
@@ -99,13 +107,18 @@ class Results:
     def episodes(self) -> pd.DataFrame:
         """episodes.csv: a row for every planned episode."""
         table = pd.DataFrame(map(self._row, self.played))
-        return table.astype(dict.fromkeys(table.columns[table.isna().any()].union(["rhae", "usd"]), float))
+        return table.astype(
+            dict.fromkeys(table.columns[table.isna().any()].union([self.manifest.metric, "usd"]), float)
+        )
 
     @cached_property
     def analysis(self) -> Analysis:
-        table = self.episodes.assign(rhae_so_far=[played.summary.score for played in self.played])
+        # RHAE never falls, but a repair that passes the tests can still be undone.
+        secured = [played.summary.score * (played.summary.levels > 0) for played in self.played]
+        table = self.episodes.assign(**{f"{self.manifest.metric}_so_far": secured})
         blocks = [(game.name, seed) for game, seed in self.manifest.blocks()]
-        return analyse(table, self.manifest.factors, blocks=blocks)
+        analysis = analyse(table, self.manifest.factors, blocks=blocks)
+        return replace(analysis, warnings=(*analysis.warnings, *caveats(self.manifest.cells)))
 
     @cached_property
     def cards(self) -> dict[str, Card]:
@@ -117,7 +130,10 @@ class Results:
 
     def episode_card(self, played: Played) -> Card:
         name = f"{played.cell.label} {played.game.name} seed {played.seed}"
-        return self._card(name, [played], _score([played], games=1, mean=played.metrics["rhae"]))
+        return self._card(name, [played], _score([played], games=1, mean=played.metrics[played.metric]))
+
+    def _summary_of(self, played: Played, seed: int) -> Summary:
+        return self._summaries[Slot(played.cell, played.game, seed).journal(self.folder)]
 
     def _row(self, played: Played) -> dict[str, Any]:
         evidence = played.summary.evidence
@@ -129,20 +145,24 @@ class Results:
             "ending": played.summary.ending.value,
             **played.metrics,
             "simulated": evidence.simulated > 0 if evidence.models else self.simulated,
-            "baseline_source": played.game.baseline_source,
+            **({"baseline_source": source} if (source := played.game.baseline_source) else {}),
             "journal": played.journal.relative_to(self.folder).as_posix(),
         }
 
     def _cell_score(self, group: Sequence[Played]) -> Score:
         cells, arms = self.analysis.cells, tuple(group[0].cell.arms.values())
-        row = next(row for row in cells[cells["metric"] == "rhae"].to_dict("records") if row["arms"] == arms)
+        row = next(
+            row
+            for row in cells[cells["metric"] == self.manifest.metric].to_dict("records")
+            if row["arms"] == arms
+        )
         known = {key: None if math.isnan(row[key]) else row[key] for key in ("mean", "low", "high")}
         return _score(group, games=row["games"], **known)
 
     def _card(self, name: str, group: Sequence[Played], score: Score) -> Card:
         cell, manifest = group[0].cell, self.manifest
         games = {played.game.version: played.game for played in group}
-        return build_card(
+        card = build_card(
             name,
             Evidence.total(played.summary.evidence for played in group),
             declared=Declaration(
@@ -168,11 +188,12 @@ class Results:
                 "versions": manifest.versions,
             },
         )
+        return with_inheritance(card, group, self._summary_of)
 
 
 def _score(group: Sequence[Played], **figures: Any) -> Score:
     return Score(
-        metric="rhae",
+        metric=group[0].metric,
         episodes=len(group),
         unscored=sum(not played.summary.ending.scored for played in group),
         baselines=group[0].game.baseline_source,

@@ -126,7 +126,7 @@ class Suite(Protocol):
 
     @property
     def metric(self) -> str:
-        """The name of `Step.score` in tables: `rhae` or `success`."""
+        """The name of `Step.score` in tables: `rhae` or `task_success`."""
 
     @property
     def has_boards(self) -> bool: ...

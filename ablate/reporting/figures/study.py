@@ -13,7 +13,7 @@ from ablate.analysis.design import Design, cell_name
 from ablate.analysis.sentences import Row, count, listing, metric_name, number
 from ablate.analysis.tables import ENOUGH_GAMES
 from ablate.cards.card import Card
-from ablate.cards.wording import SIMULATED
+from ablate.cards.wording import SIMULATED, score_basis
 from ablate.errors import UsageError
 from ablate.reporting.lineage.episode import Traced
 from ablate.reporting.lineage.journals import trace_experiment
@@ -104,13 +104,13 @@ class Study:
         cards = self.cards.values()
         models = sorted({model for card in cards for model in card.figures.models_answering})
         card = next(iter(cards))
-        baselines = "human" if card.score and card.score.baselines == "human" else "a solver's"
+        basis = f", {score_basis(card.score)}" if card.score else ""
         analysis = self.analysis
         planned = f" of {analysis.planned:,} planned" if analysis.counted < analysis.planned else ""
         size = f"{count(len(analysis.per_game), 'game')}, {count(analysis.counted, 'episode')}{planned}"
         return (
-            f"Model: {listing(models) or 'none answered'}. Suite: {card.provenance['suite']}, "
-            f"against {baselines} baselines. Scores rest on {size}."
+            f"Model: {listing(models) or 'none answered'}. Suite: {card.provenance['suite']}{basis}. "
+            f"Scores rest on {size}."
         )
 
     @cached_property

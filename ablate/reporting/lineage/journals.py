@@ -50,7 +50,7 @@ def _trace_journal(journal: Path, folder: Path) -> tuple[Lineage, bool]:
     for record in read_journal(journal):
         match record:
             case Start(game=Game(baselines=baselines)):
-                last_level = len(baselines)
+                last_level = len(baselines) or 1
                 wiped = not record.keeps_workspace
             case Step():
                 # A journal merges a wipe with the next write, which would then pass for an edit.

@@ -5,8 +5,8 @@ import json
 from ablate.runner.manifest import Manifest
 
 _VIEW = "cells"
-_COLUMNS = ("rhae", "rhae_low", "rhae_high", "unscored", "output_tokens", "usd", "compactions", "truncations")
-_CHARTS = ("rhae", "output_tokens", "usd", "turns_in_view", "compactions", "truncations")
+_COLUMNS = ("unscored", "output_tokens", "usd", "compactions", "truncations")
+_CHARTS = ("output_tokens", "usd", "turns_in_view", "compactions", "truncations")
 _NAME_COLUMN = "attributes.`Run Name`"
 
 
@@ -16,9 +16,10 @@ def view_path(experiment_id: str) -> str:
 
 def view_tags(manifest: Manifest) -> dict[str, str]:
     """An experiment's tags."""
+    score = manifest.metric
     columns = [
         *(f"params.`{factor}`" for factor in manifest.factors),
-        *(f"metrics.`{metric}`" for metric in _COLUMNS),
+        *(f"metrics.`{metric}`" for metric in (score, f"{score}_low", f"{score}_high", *_COLUMNS)),
     ]
     view = {
         "searchFilter": "tags.kind = 'cell'",
@@ -32,7 +33,7 @@ def view_tags(manifest: Manifest) -> dict[str, str]:
         "compareRunSections": [{"uuid": _VIEW, "name": "Means", "display": True, "isReordered": True}],
         "compareRunCharts": [
             {"type": "BAR", "metricKey": metric, "uuid": metric, "metricSectionId": _VIEW}
-            for metric in _CHARTS
+            for metric in (score, *_CHARTS)
         ],
     }
     return {

@@ -18,7 +18,7 @@ _FRAMING_CHARS = 200
 
 
 class CodingSuite:
-    metric = "success"
+    metric = "task_success"
     has_boards = False
     needs_sandbox = True
     fixed: ClassVar[dict[str, Any]] = {
