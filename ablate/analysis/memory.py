@@ -1,0 +1,190 @@
+"""How good a memory was: its quality, improvement, judging and retrieval, from one episode's journal.
+
+A measure that does not apply to a memory, or that the episode gave no ground for, is None and never zero.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from statistics import correlation, fmean
+
+import msgspec
+
+from ablate.analysis.lineage.history import is_memory
+from ablate.conditions.memory.skills import ledger
+from ablate.conditions.memory.world_model.program import PROGRAM
+from ablate.episode.records import Call, Event, Inherited, Record, Start, ToolRun
+
+Measures = dict[str, float | None]
+
+MEASURES = {
+    "records": "Records",
+    "best_f1": "Quality: best rule's F1",
+    "duplicate_groups": "Quality: groups of duplicates",
+    "revised_share": "Improvement: share of records revised",
+    "confidence_correlation": "Judging: confidence against F1",
+    "available_f1": "Retrieval: best F1 available",
+    "used_f1": "Retrieval: F1 used",
+    "silent_share": "Retrieval: share of actions with the top rule silent",
+    "proposals": "Proposals",
+    "passed_share": "Share that passed",
+    "helped_share": "Share that passed and helped",
+}
+LEAST_TRANSITIONS = 4
+"""A rule that was scored on fewer has no realised F1."""
+_LEAST_PAIRS = 3
+_WORKSPACE = "workspace/"
+
+
+def measure(records: Sequence[Record]) -> Measures:
+    events = [record for record in records if isinstance(record, Event)]
+    if any(event.name in (ledger.PROPOSED, ledger.INHERITED) for event in events):
+        found = _of_rules(events)
+    elif any(isinstance(record, Start) and record.keeps_workspace for record in records):
+        found = _of_files(records)
+    else:
+        found = _of_entries(records)
+    return dict.fromkeys(MEASURES) | found
+
+
+def mean_over_games(episodes: Iterable[tuple[str, Mapping[str, float | None]]]) -> Measures:
+    """From each episode's game and measures: seeds are averaged within a game, and then the games."""
+    games: defaultdict[str, list[Mapping[str, float | None]]] = defaultdict(list)
+    for game, measures in episodes:
+        games[game].append(measures)
+    return {name: _mean(_mean(each[name] for each in seeds) for seeds in games.values()) for name in MEASURES}
+
+
+def _of_rules(events: Sequence[Event]) -> Measures:
+    def details[Kind](name: str, kind: type[Kind]) -> list[Kind]:
+        return [msgspec.json.decode(event.detail, type=kind) for event in events if event.name == name]
+
+    proposed, inherited = details(ledger.PROPOSED, ledger.Written), details(ledger.INHERITED, ledger.Written)
+    admitted, rejected, helped, idle = (
+        set(details(name, int))
+        for name in (ledger.ADMITTED, ledger.REJECTED, ledger.HELPED, ledger.DID_NOT_HELP)
+    )
+    checks = details(ledger.CHECKED, ledger.Check)
+    f1 = _realised(checks)
+    entered = [rule for rule in proposed if rule.id in admitted]
+    histories = _histories(inherited, entered)
+    return {
+        "records": len(histories),
+        "best_f1": max((f1[rule.id] for rule in (*inherited, *entered) if rule.id in f1), default=None),
+        "duplicate_groups": _duplicate_groups(versions[-1].code for versions in histories),
+        "revised_share": _mean(len(versions) > 1 for versions in histories),
+        "confidence_correlation": _correlation([(r.confidence, f1[r.id]) for r in proposed if r.id in f1]),
+        **_retrieval([use for check in checks for use in check.uses], f1),
+        "proposals": len(proposed),
+        "passed_share": _mean(rule in admitted for rule in admitted | rejected),
+        "helped_share": _mean(rule in helped for rule in rejected | helped | idle),
+    }
+
+
+def _realised(checks: Iterable[ledger.Check]) -> dict[int, float]:
+    tallies: defaultdict[int, ledger.Tally] = defaultdict(ledger.Tally)
+    for check in checks:
+        for rule, tally in check.tallies.items():
+            tallies[rule] += tally
+    return {
+        rule: tally.f1
+        for rule, tally in tallies.items()
+        if tally.f1 is not None and tally.transitions >= LEAST_TRANSITIONS
+    }
+
+
+def _histories(
+    inherited: Sequence[ledger.Written], entered: Sequence[ledger.Written]
+) -> list[list[ledger.Written]]:
+    """Each record's versions. A name that is used again after its rule was dropped is another record."""
+    histories = [[rule] for rule in inherited]
+    latest = {versions[0].name: versions for versions in histories}
+    for rule in entered:
+        if rule.version == 1:
+            histories.append([])
+            latest[rule.name] = histories[-1]
+        latest[rule.name].append(rule)
+    return histories
+
+
+def _retrieval(uses: Sequence[ledger.Use], f1: Mapping[int, float]) -> Measures:
+    scored = [use for use in uses if use.top in f1]
+    return {
+        "available_f1": _mean(max(f1.get(rule, 0) for rule in use.available) for use in scored),
+        "used_f1": _mean(f1[use.top] for use in scored),
+        "silent_share": _mean(use.silent for use in uses),
+    }
+
+
+def _of_files(records: Sequence[Record]) -> Measures:
+    """A record is a script or a file of notes. A world model's proposals are the programs backtested."""
+    versions: defaultdict[str, set[str]] = defaultdict(set)
+    held: dict[str, str | None] = {}
+    passed: dict[str | None, bool] = {}
+    for record in records:
+        for path, version in _changes(record).items():
+            if is_memory(path):
+                held[path] = version
+                if version:
+                    versions[path].add(_content(version))
+        if isinstance(record, Event) and record.name in ("backtest", "backtest_passed"):
+            program = held.get(PROGRAM)
+            passed[program] = passed.get(program, False) or record.name == "backtest_passed"
+    if not versions:
+        return {}
+    return {
+        "records": len(versions),
+        "duplicate_groups": _duplicate_groups(_content(version) for version in held.values() if version),
+        "revised_share": _mean(len(each) > 1 for each in versions.values()),
+        "proposals": len(passed) or None,
+        "passed_share": _mean(passed.values()),
+    }
+
+
+def _changes(record: Record) -> Mapping[str, str | None]:
+    if isinstance(record, Inherited):
+        files = record.files.items()
+        return {name.removeprefix(_WORKSPACE): sha for name, sha in files if name.startswith(_WORKSPACE)}
+    return record.files if isinstance(record, ToolRun) else {}
+
+
+def _content(version: str) -> str:
+    """Without the mark of an executable file."""
+    return version.partition("+")[0]
+
+
+class _Entry(msgspec.Struct):
+    entry: str
+
+
+def _of_entries(records: Sequence[Record]) -> Measures:
+    """Entries have no identity that a revision could keep, and predict nothing."""
+    entries: list[str] = []
+    calls: list[str] = []
+    for record in records:
+        if isinstance(record, Call):
+            calls = [call.arguments for call in record.tool_calls if call.name == "remember"]
+        elif isinstance(record, ToolRun) and record.name == "remember" and calls:
+            arguments = calls.pop(0)
+            if not record.output.startswith("Error:"):
+                entries.append(msgspec.json.decode(arguments, type=_Entry).entry)
+    if not entries:
+        return {}
+    return {
+        "records": len(entries),
+        "duplicate_groups": _duplicate_groups(tuple(entry.casefold().split()) for entry in entries),
+    }
+
+
+def _duplicate_groups(contents: Iterable[Hashable]) -> int:
+    return sum(times > 1 for times in Counter(contents).values())
+
+
+def _correlation(pairs: Sequence[tuple[float, float]]) -> float | None:
+    sides = list(zip(*pairs, strict=True))
+    varies = len(pairs) >= _LEAST_PAIRS and all(len(set(side)) > 1 for side in sides)
+    return correlation(*sides) if varies else None
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
