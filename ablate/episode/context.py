@@ -97,6 +97,10 @@ class Context:
         return self.size(self.messages())
 
     @property
+    def finished_size(self) -> int:
+        return self.size([self._system, *flatten(self.turns)])
+
+    @property
     def is_full(self) -> bool:
         return bool(self.turns) and self.next_size > self.trigger
 

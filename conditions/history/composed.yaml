@@ -1,6 +1,7 @@
 # The parts that the harness presets set. Shares are of the window. See docs/harnesses.md.
 _target_: ablate.conditions.history.composed.Composed
 trigger: 0.9
+counts_newest: true
 head_turns: 0
 tail: {share: 0.1, most_turns: null, least_turns: 0}
 prune:

@@ -57,6 +57,7 @@ def said(request):
     [
         ("", "S 8 9 10", "S 15 16 17"),
         ("summary.place=after_tail", "8 9 S 10", "15 16 S 17"),
+        ("counts_newest=false", "S 9 10 11", "S 17 18 19"),
         ("tail.share=0", "S 10", "S 19"),
         ("tail.most_turns=1", "S 9 10", "S 17 18"),
         ("tail.least_turns=4", "S 6 7 8 9 10", "S 11 12 13 14 15"),

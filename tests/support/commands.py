@@ -1,6 +1,6 @@
 """A suite in which every action prints the same amount, so that a turn has whatever size a test needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ablate.tasks.protocol import Game, Step
 
@@ -22,14 +22,20 @@ def commands(folder, output_bytes=2000):
 @dataclass
 class Commands:
     output_bytes: int
+    fixed: dict = field(default_factory=dict)
+    metric = "rhae"
+    has_boards = needs_sandbox = False
 
     def games(self):
         return [Game("commands", "commands-1", "", (1000,), "solver")]
 
+    def most_actions(self, game):
+        return 5000
+
     def largest_observation(self, presentation):
         return "x" * self.output_bytes
 
-    def open(self, game, seed, presentation):
+    def open(self, game, seed, presentation, host=None):
         return _Task(self.output_bytes)
 
 

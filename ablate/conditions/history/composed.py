@@ -16,6 +16,7 @@ from ablate.episode.transcript import Turn, flatten
 
 class Composed(Options):
     trigger: Annotated[Share, Field(gt=0)]
+    counts_newest: bool
     head_turns: Turns
     tail: Tail
     prune: Pruning
@@ -25,11 +26,12 @@ class Composed(Options):
     @cached_property
     def claim(self) -> Claim:
         head = {0: "", 1: "the first turn; "}.get(self.head_turns, f"the first {self.head_turns} turns; ")
+        lag = "" if self.counts_newest else " before the newest observation"
         pruning = self.prune.describe()
         keeps_turns = bool(self.tail.share or self.tail.least_turns)
         return Claim(
             "summary",
-            f"past {self.trigger:.0%} of the window, or when it is full",
+            f"past {self.trigger:.0%} of the window{lag}, or when it is full",
             f"{head}{self.tail.describe()}; {self.summary.describe()}",
             self.fallback.describe(),
             pruning=pruning,
@@ -42,7 +44,8 @@ class Composed(Options):
         if not context.turns or (context.turn_under_way and not context.is_full):
             return None
         limit = min(self.trigger * context.window, context.trigger)
-        triggered = context.next_size > limit
+        size = context.next_size if self.counts_newest else context.finished_size
+        triggered = size > limit or context.is_full
         head = sum(turn[-1].turn <= self.head_turns for turn in context.turns)
         pruned = self.prune.apply(context, head, triggered)
         if pruned and context.reserved + context.size(flatten(pruned)) <= limit:

@@ -35,6 +35,10 @@ class Context(Protocol):
         """Of the next request, if nothing is cut."""
 
     @property
+    def finished_size(self) -> int:
+        """Of the system prompt and the finished turns."""
+
+    @property
     def turn_under_way(self) -> bool:
         """Whether the open turn has already been sent."""
 
