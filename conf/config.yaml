@@ -5,6 +5,7 @@ defaults:
   - reasoning: retain
   - history: compact
   - memory: none
+  - learning: cold
   - harness: null
   - _self_
 

@@ -14,7 +14,7 @@ from ablate.errors import UsageError
 type Arms = tuple[str, ...]
 type Floats = NDArray[np.float64]
 
-REFERENCE_ARMS = ("discard", "truncate", "prose")
+REFERENCE_ARMS = ("discard", "truncate", "prose", "cold")
 MAX_CELLS = 1024
 
 

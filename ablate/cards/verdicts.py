@@ -8,7 +8,7 @@ from ablate.cards.declaration import Declaration
 from ablate.cards.evidence import UNCOUNTED, Evidence
 from ablate.cards.observed import ratio
 from ablate.conditions.history.protocol import HISTORY_LOSS
-from ablate.conditions.memory.protocol import MEMORY_LOSS, MEMORY_READ
+from ablate.conditions.memory.protocol import MEMORY_LISTED, MEMORY_LOSS, MEMORY_READ
 
 Judgement = tuple[Verdict, Basis]
 
@@ -16,7 +16,7 @@ Judgement = tuple[Verdict, Basis]
 def judge(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> dict[Treatment, Judgement]:
     if not evidence.calls:
         nothing: Judgement = ("unverified", Basis(share=None, reason="no call was answered"))
-        return dict.fromkeys(get_args(Treatment), nothing)
+        return {"reasoning": nothing, "history": nothing, "memory": nothing}
 
     def judgement(verdict: Verdict, calls: int, reason: str) -> Judgement:
         return verdict, Basis(share=ratio(min(calls, evidence.calls), evidence.calls), reason=reason)
@@ -89,7 +89,7 @@ def _history(
 
 
 def _memory(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> tuple[Verdict, int, str]:
-    uses = evidence.calls_with_memory + events.get(MEMORY_READ, 0)
+    uses = (0 if MEMORY_LISTED in events else evidence.calls_with_memory) + events.get(MEMORY_READ, 0)
     if losses := _losses(events, MEMORY_LOSS):
         return "degraded", sum(losses.values()), f"the memory could not hold ({', '.join(losses)})"
     if declared.memory is None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ablate.config.groups import GROUPS
+from ablate.config.learning import without_path
 from ablate.config.library import Library
 from ablate.config.overrides import parse_overrides
 from ablate.config.specs import (
@@ -38,7 +39,7 @@ def load_design(overrides: Sequence[str], user_folder: Path | None = None) -> De
     if len({cell.label.lower() for cell in cells}) < len(cells):
         raise UsageError("Two arms of one factor have the same name. Name each arm once.")
     # Without the arms, so that adding one continues the experiment.
-    fixed = base.treatment | grid.sub_keys_outside(base)
+    fixed = base.treatment | without_path(grid.sub_keys_outside(base))
     subject = "models" if {"model", "model.name"} & set(grid.factors) else base.model.name.split("/")[-1]
     default_name = _slug(
         [grid.experiment, subject, run.suite.name, short_hash([fixed, sorted(grid.factors)])[:8]]

@@ -11,6 +11,7 @@ GROUPS = {
     "reasoning": "conditions",
     "history": "conditions",
     "memory": "conditions",
+    "learning": "conditions",
     "harness": "conditions",
 }
 """Each config group, and the top-level folder that holds it."""

@@ -11,7 +11,7 @@ from hydra.errors import HydraException
 from ablate.errors import UsageError
 
 # Hydra's grammar refuses many characters that paths and URLs hold, so these are taken as they stand.
-_VERBATIM = ("results_dir", "name", "suite.dir", "model.base_url")
+_VERBATIM = ("results_dir", "name", "suite.dir", "learning.source", "model.base_url")
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 _NEVER_SMALL = ("window", "model.max_output_tokens", "limits.tokens", "limits.usd")
 _LONGEST_SWEEP = 1000

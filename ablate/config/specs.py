@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ablate.config.base import Amount, Count, Rate, Spec
+from ablate.config.learning import LearningSpec, without_path
 from ablate.config.model import ModelSpec
 from ablate.config.original import Original
 from ablate.config.prompt import PromptSpec
@@ -36,6 +37,7 @@ class Settings(Spec):
     reasoning: Component
     history: Component
     memory: Component
+    learning: LearningSpec = LearningSpec()
     tools: Literal["none", "shell", "shell_log"]
     tool_calls_per_turn: Count
     sandbox: SandboxLimits
@@ -51,7 +53,9 @@ class Settings(Spec):
     def treatment(self) -> dict[str, Any]:
         """The settings that can change play, by dotted key."""
         apart: dict[str, Any] = {"max_actions": True, "model": {"simulator"}, "prompt": {"text"}}
-        flat = flatten_keys(self.model_dump(mode="json", exclude=apart))
+        if self.learning.start == "cold":
+            apart["learning"] = True
+        flat = without_path(flatten_keys(self.model_dump(mode="json", exclude=apart)))
         if self.tools == "none":
             flat = {key: value for key, value in flat.items() if not key.startswith("sandbox.")}
         flat |= {"limits.actions": self.max_actions, "model.host": self.model.host}

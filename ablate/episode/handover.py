@@ -45,7 +45,8 @@ class Handover:
 
 
 def can_hand_over(memory: Memory) -> bool:
-    return memory.claim.keeps_workspace or type(memory).export is not Memory.export
+    exports = memory.claim.keeps_workspace or type(memory).export is not Memory.export
+    return exports and memory.claim.exports_all
 
 
 def _under(prefix: str, files: Mapping[str, str]) -> dict[str, str]:

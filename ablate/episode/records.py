@@ -132,6 +132,8 @@ class Inherited(msgspec.Struct, frozen=True, tag="inherited"):
     game: str
     seed: int
     files: dict[str, str]
+    games_met: list[str]
+    """`game`, and any other that the memory was carried from."""
 
 
 class Exported(msgspec.Struct, frozen=True, tag="exported"):

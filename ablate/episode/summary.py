@@ -15,7 +15,9 @@ from ablate.episode.records import (
     End,
     Ending,
     Event,
+    Exported,
     HistoryCut,
+    Inherited,
     Record,
     Recovery,
     Sending,
@@ -53,6 +55,8 @@ class Summary:
     """Of the state-recovery checks. Their calls are in no other figure but `charged`."""
     events: Counter[str] = field(default_factory=Counter)
     evidence: Evidence = field(default_factory=Evidence)
+    inherited: Inherited | None = None
+    exported: dict[str, str] = field(default_factory=dict)
 
     @property
     def charged(self) -> Cost:
@@ -101,6 +105,10 @@ def _add(summary: Summary, record: Record) -> None:
         case Event():
             summary.events[record.name] += 1
             summary.retries += record.name == "no_action"
+        case Inherited():
+            summary.inherited = record
+        case Exported():
+            summary.exported = record.files
         case End():
             summary.ending, summary.detail, summary.seconds = record.ending, record.detail, record.clock
 

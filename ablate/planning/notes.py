@@ -50,6 +50,8 @@ def _on_pilot(design: Design, pilot: Pilot, deviations: Mapping[str, Figure]) ->
 def _on_cell(cell: Cell, costs: CostModel) -> Iterator[str]:
     settings, figures = cell.settings, costs.figures(cell.settings)
     model, forecasts = settings.model, costs.forecast(settings).values()
+    if settings.learning.start == "warm":
+        yield "attempts run in turn and are not repeats: the hours and the detectable effect may be larger."
     if not (lifetime := cache_rules(model).seconds):
         yield "prompt caching is off."
     elif figures["seconds"].range.expected >= lifetime:

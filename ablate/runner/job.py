@@ -22,6 +22,7 @@ from ablate.episode.recovery import RecoveryChecks
 from ablate.episode.toolbox import Toolbox
 from ablate.episode.turn import Decider
 from ablate.errors import UsageError, one_line
+from ablate.learning.inheritance import inheritance
 from ablate.models.adapter import Request
 from ablate.sandbox.job import SandboxError
 from ablate.sandbox.limits import SandboxLimits
@@ -137,7 +138,8 @@ def _episode(
         context, reasoning, history, caller, journal, settings.model.cut_voids_reasoning, checks
     )
     decider = Decider(task, conversation, toolbox, settings.tool_calls_per_turn)
-    handover = Handover(memory, workspace, FileStore(job.folder / "files"), journal, None)
+    inherited = inheritance(settings, job.folder, job.game.name, job.seed)
+    handover = Handover(memory, workspace, FileStore(job.folder / "files"), journal, inherited)
     return Episode(
         task, conversation, decider, memory, toolbox, journal, settings.max_actions, on_action, handover
     )

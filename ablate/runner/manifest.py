@@ -37,7 +37,11 @@ class Slot(NamedTuple):
     seed: int
 
     def journal(self, folder: Path) -> Path:
-        return folder / "journals" / self.cell.fingerprint / f"{self.game.name}-{self.seed}.jsonl"
+        return journal_path(folder, self.cell.fingerprint, self.game.name, self.seed)
+
+
+def journal_path(folder: Path, fingerprint: str, game: str, seed: int) -> Path:
+    return folder / "journals" / fingerprint / f"{game}-{seed}.jsonl"
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

@@ -10,8 +10,10 @@ from ablate.cards.traffic import Usage
 from ablate.config.model import ModelSpec
 from ablate.config.specs import Cell, Design, Limits, Settings, SuiteSpec
 from ablate.config.tree import build
+from ablate.episode.handover import can_hand_over
 from ablate.episode.sizing import trigger
 from ablate.errors import UsageError, unknown
+from ablate.learning.seeds import Seed, freeze
 from ablate.models import prices
 from ablate.models.tokens import counter
 from ablate.models.transport import api_key
@@ -29,6 +31,7 @@ class Prepared:
     design: Design
     suite: Suite
     manifest: Manifest
+    seeds: list[Seed]
 
 
 def check_access(design: Design) -> None:
@@ -52,6 +55,9 @@ def prepare(design: Design) -> Prepared:
         )
     for cell in design.cells:
         _check_window(cell.settings, suite)
+    design, seeds = freeze(design, games)
+    if seeds:
+        cells = [_record(cell, design.run.suite) for cell in design.cells]
     manifest = Manifest(
         id=uuid.uuid4().hex,
         name=design.name,
@@ -65,7 +71,7 @@ def prepare(design: Design) -> Prepared:
         overrides=list(design.overrides),
         versions={"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
     )
-    return Prepared(design, suite, manifest)
+    return Prepared(design, suite, manifest, seeds)
 
 
 def _record(cell: Cell, suite: SuiteSpec) -> CellRecord:
@@ -75,6 +81,11 @@ def _record(cell: Cell, suite: SuiteSpec) -> CellRecord:
     )
     if memory.claim.needs_shell and settings.tools == "none":
         raise UsageError(f"The memory of {cell.label} needs a shell. Set tools=shell or tools=shell_log.")
+    if settings.learning.start != "cold" and not can_hand_over(memory):
+        raise UsageError(
+            f"The memory of {cell.label} cannot be handed to another episode, so learning="
+            f"{settings.learning.start} would be cold. Choose one that can, such as memory=prose."
+        )
     declaration = declare(settings, reasoning, history, memory, cell.approximation)
     check_cell(cell, declaration)
     return CellRecord(

@@ -7,6 +7,7 @@ from contextlib import suppress
 from ablate.episode.caller import Connection
 from ablate.episode.disk import ballast
 from ablate.episode.records import Ending
+from ablate.learning.order import AttemptOrder
 from ablate.runner.clearance import clear_cells
 from ablate.runner.endpoints import Endpoints
 from ablate.runner.executor import Executor, open_executor
@@ -43,6 +44,7 @@ class _Run:
     ) -> None:
         self._spec = session.design.run
         self._schedule = Schedule(session.blocks, ledger)
+        self._order = AttemptOrder(session.jobs)
         self._progress = session.progress
         self._executor = executor
         self._endpoints = endpoints
@@ -61,7 +63,9 @@ class _Run:
 
     async def _work(self) -> None:
         while ticket := await self._schedule.next_ticket():
-            ending = await self._play(ticket)
+            may_start = await self._order.may_start(ticket.job)
+            ending = await self._play(ticket) if may_start else Ending.INTERRUPTED
+            self._order.ended(ticket.job, ending)
             ticket.finish(ending)
             self._progress.endings[ending] += 1
 

@@ -18,6 +18,7 @@ from ablate.episode.records import Cost, Ending
 from ablate.episode.summary import Summary, summarise
 from ablate.errors import UsageError
 from ablate.files import write_atomically
+from ablate.learning.seeds import Seed
 from ablate.models import prices
 from ablate.runner.continuation import continued
 from ablate.runner.job import Job
@@ -35,6 +36,7 @@ class Session:
     blocks: list[Block]
     """In scheduled order."""
     progress: Progress
+    seeds: Sequence[Seed] = ()
 
     @property
     def jobs(self) -> list[Job]:
@@ -44,6 +46,8 @@ class Session:
     def save(self) -> None:
         """From here on the experiment exists."""
         folder = self.design.folder
+        for seed in self.seeds:
+            seed.copy_into(folder)
         self.manifest.save(folder)
         resolved = self.design.model_dump(mode="json", exclude={"fixed"})
         write_atomically(folder / "config.yaml", yaml.safe_dump(resolved, sort_keys=False))
@@ -69,7 +73,7 @@ def open_session(prepared: Prepared) -> Iterator[Session]:
         past, jobs = _past(prepared.design), _jobs(prepared, manifest)
         done = sum(past.get(job.journal, _Past()).scored for job in jobs)
         progress = Progress(len(jobs), done, is_new, sum((each.charged for each in past.values()), Cost()))
-        yield Session(prepared.design, manifest, _blocks(jobs, past), progress)
+        yield Session(prepared.design, manifest, _blocks(jobs, past), progress, prepared.seeds)
 
 
 @contextmanager

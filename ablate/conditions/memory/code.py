@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from pathlib import PurePosixPath
 
-from ablate.conditions.memory.protocol import INHERITED_USED, MEMORY_READ, Claim, Host, Memory
+from ablate.conditions.memory.protocol import INHERITED_USED, MEMORY_LISTED, MEMORY_READ, Claim, Host, Memory
 from ablate.episode.transcript import ToolCall
 from ablate.tasks.protocol import Step
 
@@ -27,6 +27,7 @@ class Code(Memory):
     async def restore(self, files: Mapping[str, str]) -> None:
         self._inherited = self._host.workspace.paths()
         self._kept = _names(self._inherited)
+        self._host.record(MEMORY_LISTED)
 
     def recall(self, observation: str, in_view: Container[int]) -> str | None:
         # A model that takes its workspace to be empty has no reason to look.

@@ -15,6 +15,8 @@ MEMORY_READ = "memory_read"
 """The event to record when the model uses its memory in a way that requests do not show."""
 INHERITED_USED = "inherited_used"
 """The event to record when something from `restore` reaches the model or steers play."""
+MEMORY_LISTED = "memory_listed"
+"""The event to record if all that `recall` ever adds is names, which is no use of the memory."""
 MEMORY_LOSS = "memory:"
 """Events with this prefix mark the cell's memory as degraded."""
 
@@ -56,6 +58,8 @@ class Claim:
     """A phrase for the card. None when nothing persists."""
     needs_shell: bool = False
     keeps_workspace: bool = False
+    exports_all: bool = True
+    """False if `export` would leave part of it behind, so that it cannot be warm or seeded."""
     needs_boards: bool = False
     needs_plans: bool = False
     """Unless `actions_per_turn` is set, every cell of the experiment may then give plans."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ablate.files import write_atomically
-from ablate.reporting.figures import context, forest, scores, tables
+from ablate.reporting.figures import context, forest, learning, scores, tables
 from ablate.reporting.figures.chart import Chart, Plate, house_style, render
 from ablate.reporting.figures.study import Study
 from ablate.reporting.figures.table import Table, to_latex, to_markdown
@@ -19,6 +19,7 @@ FIGURES: tuple[Callable[[Study], Chart | None], ...] = (
     forest.effects,
     scores.games,
     scores.cost,
+    learning.learning,
     context.context,
 )
 TABLES: tuple[Callable[[Study], Table | None], ...] = (
@@ -29,6 +30,7 @@ TABLES: tuple[Callable[[Study], Table | None], ...] = (
     tables.ratios,
     tables.endings,
     tables.bounds,
+    tables.memory,
     tables.lineage,
 )
 _GRAPH = "lineage"

@@ -65,6 +65,10 @@ def effects(page: Page) -> Section:
     )
 
 
+def learning(page: Page) -> Section:
+    return Section("Learning", page.figure("learning"))
+
+
 def cost(page: Page) -> Section:
     cells = page.table("cells") if "grid" in page.tables else []
     return Section("Cost", [*page.figure("cost"), *cells, *page.table("ratios")])
@@ -95,6 +99,10 @@ def endings(page: Page) -> Section:
     return Section("Endings", [*page.table("endings"), *page.table("bounds")])
 
 
+def memory(page: Page) -> Section:
+    return Section("Memory", page.table("memory"))
+
+
 def lineage(page: Page) -> Section:
     return Section("Lineage", [*page.table("lineage"), *page.figure("lineage")])
 
@@ -107,10 +115,12 @@ SECTIONS: tuple[Callable[[Page], Section], ...] = (
     findings,
     scores,
     effects,
+    learning,
     cost,
     games,
     context,
     endings,
+    memory,
     lineage,
     cards,
 )

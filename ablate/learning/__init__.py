@@ -1,0 +1,1 @@
+"""Learning across episodes: which memory each starts from, in what order, and what its card says of it."""
