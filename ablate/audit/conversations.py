@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import count
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from ablate.audit.recorder import Mark, Recorded
@@ -55,6 +55,8 @@ def _is_summary(call: Recorded) -> bool:
     if call.continued or not call.sent:
         return False
     asks = call.sent[-1].speaks_of_summary
+    if any(mark.kind == "tool_call" for mark in call.received) and not asks:
+        return False
     if call.quoted_at is not None:
         return asks or call.quoted_at < call.size
     has_text = any(mark.kind == "assistant" for mark in call.received)
@@ -148,7 +150,7 @@ class _Conversation:
 
     def _identify(self, sent: list[Mark]) -> list[Item]:
         """Equal text is not the same message: a board or a reply can come again. Its place decides."""
-        places = _align(self._base, [mark.digest for mark in sent])
+        places = _align(self._base, sent)
         repeats: Counter[int] = Counter()
         items = []
         for index, mark in enumerate(sent):
@@ -176,15 +178,20 @@ class _Conversation:
         return Item(kind, str(next(self._serial)), tokens)
 
 
-def _align(base: list[int], sent: list[int]) -> dict[int, int]:
+def _align(base: list[int], sent: list[Mark]) -> dict[int, int]:
     """For each item of `sent` that comes from `base`, its place there."""
-    if sent[: len(base)] == base:
-        return {index: index for index in range(len(base))}
-    # Backwards, so that of two equal turns the newer is the one that stayed. The last item is always new.
-    older = sent[:-1]
-    blocks = SequenceMatcher(None, base[::-1], older[::-1], autojunk=False).get_matching_blocks()
-    return {
-        len(older) - 1 - (there + step): len(base) - 1 - (here + step)
-        for here, there, size in blocks
+    pairs = zip(base, sent, strict=False)
+    same = next((index for index, (old, new) in enumerate(pairs) if old != new.digest), len(base))
+    if same == len(base) <= len(sent):
+        return {index: index for index in range(same)}
+    opening = sum(1 for _ in takewhile(lambda mark: mark.kind == "system", sent[:same]))
+    # Backwards, so that of two equal turns the newer is the one that stayed. The last item is always new,
+    # and instructions are left out because harnesses move them past the messages that they keep.
+    old = range(len(base) - 1, opening - 1, -1)
+    new = [index for index in range(len(sent) - 2, opening - 1, -1) if sent[index].kind != "system"]
+    matcher = SequenceMatcher(None, [base[i] for i in old], [sent[i].digest for i in new], autojunk=False)
+    return {index: index for index in range(opening)} | {
+        new[there + step]: old[here + step]
+        for here, there, size in matcher.get_matching_blocks()
         for step in range(size)
     }

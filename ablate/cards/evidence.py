@@ -20,7 +20,7 @@ class ObservedCut(NamedTuple):
     summary_place: str = ""
     """`before` or `after` the tail, when there is both a summary and a tail."""
     forced: bool = False
-    """It followed an overflow or a change of model, so it says nothing about the usual trigger."""
+    """It followed an overflow, a failed summary or a change of model, so it is not the usual policy."""
 
 
 class Pruning(NamedTuple):

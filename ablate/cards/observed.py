@@ -6,6 +6,7 @@ from ablate.cards.card import NOT_OBSERVED, Cuts, Fields, Figures
 from ablate.cards.evidence import NOT_SENT, Evidence, ObservedCut
 
 STATELESS = "stateless: every request carries its whole context"
+_WIDE_RANGE = 1.5
 _STATES = {
     "chained": "chained: requests name an earlier response, and the provider holds the context",
     "stored": "stored: requests name items that the provider holds",
@@ -114,7 +115,7 @@ def _trigger(evidence: Evidence) -> str:
         f"{_METHODS[method]} ({cuts.count:,} times)" for method, cuts in _cuts_by_method(usual).items()
     )
     if usual[0].forced:
-        return f"only after an overflow or a change of model: {methods}"
+        return f"only after a failure or a change of model: {methods}"
     if 0 < evidence.turns - evidence.conversations <= len(usual) and not _long_turns(evidence):
         return f"every turn: {methods}"
     smallest = min(cut.tokens_before for cut in usual)
@@ -142,9 +143,12 @@ def _tail(evidence: Evidence) -> str:
     tail = f"{extent}, about {cuts.tail_tokens:,} tokens" if cuts.tail_tokens else "nothing"
     summary = f", and a summary of about {cuts.summary_tokens:,} tokens" if cuts.summary_tokens else ""
     clauses = [f"{tail}{summary} (medians)"]
+    sizes = [cut.tail_tokens for cut in usual]
+    if max(sizes) > _WIDE_RANGE * min(sizes):
+        clauses.append(f"the tail ranged from {min(sizes):,} to {max(sizes):,} tokens")
     if places := sorted({cut.summary_place for cut in usual} - {""}):
         clauses.append(f"the summary goes {' or '.join(places)} the tail")
-    if head := round(median(cut.head_tokens for cut in usual)):
+    if head := min(cut.head_tokens for cut in usual):
         clauses.append(f"the first {head:,} tokens after the system prompt stay too")
     return "; ".join(clauses)
 

@@ -14,6 +14,7 @@ _PROBLEMS = {
     "overflow": "an overflow",
     "bad_blob": "rejected reasoning",
 }
+_CUT_ANYWAY = "cut without it"
 _SUMMARIES = ("summary", "compaction")
 _REPLY_KINDS = ("assistant", "tool_call")
 
@@ -27,7 +28,7 @@ class Observer:
         self._last: Exchange | None = None
         self._model: str | None = None
         self._problem: tuple[str, Exchange] | None = None
-        self._forced = False
+        self._forced = self._restarted = False
         self._blanked: set[str] = set()
         self._reasoning = ReasoningWatch(self._evidence)
 
@@ -40,13 +41,13 @@ class Observer:
             if exchange.purpose == "act":
                 self._note_call(exchange, exchange.receipt, request)
                 self._line.base = request + exchange.received
-                self._last, self._forced = exchange, False
+                self._last, self._forced, self._restarted = exchange, False, False
 
     def see_exit(self) -> None:
         """The harness has stopped. Whatever follows was started by someone else, and is not its fallback."""
         if self._problem:
             self._evidence.fallbacks[self._problem[0], "stopped"] += 1
-        self._problem = None
+        self._problem, self._restarted = None, True
 
     def finish(self) -> Evidence:
         self._reasoning.finish()
@@ -102,17 +103,19 @@ class Observer:
         base = self._line.base
         kept = [item for run in exchange.sent for item in base[run.start : run.start + run.length]]
         self._note_pruning(kept, added, request)
-        if not self._is_cut(request, kept):
+        if not self._is_cut(request, kept, added):
             if self._last and not _last_reply_in(self._last, kept):
                 self._evidence.fallbacks["an unusable reply", "asked again without it"] += 1
             return
         head, tail = _head_and_tail(base, kept)
+        if self._restarted and _replies(head) and not _replies(tail):
+            return  # It went back to what it had saved, which loses the newest messages and not the oldest.
         self._evidence.cuts.append(
             ObservedCut(
                 method=_method(request, added),
                 tokens_before=self._size_uncut(request, added),
                 tokens_after=receipt.context_tokens or tokens_of(request),
-                tail_turns=count_of(tail, "user"),
+                tail_turns=_turns(tail) + count_of(added, "pruned"),
                 tail_tokens=tokens_of(tail),
                 summary_tokens=tokens_of(request, "compaction") + tokens_of(added, "summary"),
                 head_tokens=tokens_of(head),
@@ -124,7 +127,11 @@ class Observer:
 
     def _note_pruning(self, kept: list[Item], added: list[Item], request: list[Item]) -> None:
         evidence = self._evidence
-        pruned = count_of(kept, "tool_call") - count_of(kept, "tool_result") - self._awaited_results(kept)
+        evidence.observations_pruned += count_of(added, "pruned")
+        assert self._last
+        # Calls that never had a result have lost none.
+        orphans = _unanswered(self._line.base) - count_of(self._last.received, "tool_call")
+        pruned = _unanswered(kept) - self._awaited_results(kept) - orphans
         if pruned > 0:
             evidence.tool_results_pruned += pruned
             evidence.tool_results -= min(pruned, count_of(added, "tool_result"))
@@ -133,14 +140,14 @@ class Observer:
             left = len(set(results) - self._blanked)
             evidence.prunings.append(Pruning(self._size_uncut(request, added), left))
 
-    def _is_cut(self, request: list[Item], kept: list[Item]) -> bool:
+    def _is_cut(self, request: list[Item], kept: list[Item], added: list[Item]) -> bool:
         """Rewording a reply, or taking back a passing reminder, removes items but is no cut."""
         assert self._last
         base, has_last = self._line.base, _last_reply_in(self._last, kept)
         expected = base if has_last else base[: len(base) - len(self._last.received)]
         if _replies(request) < _replies(expected):
             return True
-        replaced = not has_last or any(item.kind in _SUMMARIES for item in request)
+        replaced = not has_last or any(item.kind in _SUMMARIES for item in (*added, *self._last.received))
         return replaced and count_of(kept, "user") < count_of(base, "user")
 
     def _awaited_results(self, kept: list[Item]) -> int:
@@ -158,14 +165,16 @@ class Observer:
         size += (
             tokens_of(reply, "assistant", "tool_call")
             + tokens_of(added)
-            - tokens_of(added, "summary", "compaction")
+            - tokens_of(added, "system", *_SUMMARIES)
         )
         return size + (tokens_of(reply, "reasoning") if count_of(request, "reasoning") else 0)
 
     def _note_fallback(self, exchange: Exchange, request: list[Item]) -> None:
         if self._problem:
             problem, failed = self._problem
-            self._evidence.fallbacks[problem, self._response(failed, exchange, request)] += 1
+            response = self._response(failed, exchange, request)
+            self._evidence.fallbacks[problem, response] += 1
+            self._forced |= response == _CUT_ANYWAY
         problem_now = _problem(exchange)
         self._evidence.failed_summaries += bool(problem_now and exchange.receipt)
         self._problem = (problem_now, exchange) if problem_now else None
@@ -175,9 +184,9 @@ class Observer:
         if request == before:
             return "sent it again"
         if following.purpose in ("summary", "compaction"):
-            return "asked again" if following.purpose == failed.purpose else "compacted"
+            return "asked for another summary" if following.purpose == failed.purpose else "compacted"
         if failed.purpose in _SUMMARIES and not failed.failure:
-            return "cut without it" if _replies(request) < _replies(self._line.base) else "went on uncut"
+            return _CUT_ANYWAY if _replies(request) < _replies(self._line.base) else "went on uncut"
         if count_of(request, "user") < count_of(before, "user") or _replies(request) < _replies(before):
             return "dropped the oldest turns"
         if count_of(request, "reasoning") < count_of(before, "reasoning"):
@@ -187,6 +196,10 @@ class Observer:
 
 def _turns(items: Sequence[Item]) -> int:
     return count_of(items, "user") + count_of(items, "pruned")
+
+
+def _unanswered(items: Sequence[Item]) -> int:
+    return count_of(items, "tool_call") - count_of(items, "tool_result")
 
 
 def _replies(items: Sequence[Item]) -> int:

@@ -1,5 +1,5 @@
 # A library compacts nothing until it is told to, so this audits one agent built from its tiered strategy.
-install: pip install "pydantic-ai-slim[openai]" pydantic-ai-harness
+install: pip install "pydantic-ai-slim[openai]" "pydantic-ai-harness>=0.81"
 version:
   - python
   - -c

@@ -1,0 +1,134 @@
+"""Harnesses whose policy is known, audited through the real SDKs."""
+
+import re
+
+import openai
+import pytest
+
+from tests.support.harnesses import SYSTEM, Agent, audited, user
+
+CARRIERS = {"responses": "encrypted items", "anthropic": "signed thinking blocks", "chat": "plain text"}
+
+
+@pytest.mark.parametrize("protocol", CARRIERS)
+def test_a_summarising_harness_shows_its_policy_and_its_fallbacks(tmp_path, protocol):
+    card = audited(tmp_path, Agent(protocol, turns=17))
+    seen, cuts = card.observed, card.figures.cuts["summary"]
+    assert re.fullmatch(
+        r"replayed across turns \(.*\); replayed within a turn \(.*\)", seen.reasoning_continuity
+    )
+    assert list(card.figures.reasoning_carried_as) == [CARRIERS[protocol]]
+    assert 20_000 < cuts.tokens_before < 26_500
+    assert cuts.tail_turns == 1
+    assert 380 < cuts.summary_tokens < 430
+    assert "the summary goes before the tail" in seen.retained_tail
+    assert seen.tool_output_pruning.startswith("none")
+    assert seen.failure_fallback.split("; ") == [
+        "after a failed summary, cut without it (1)",
+        "after a passing error, sent it again (1)",
+        "after an overflow, dropped the oldest turns (1)",
+        "after rejected reasoning, sent it again without reasoning (1)",
+    ]
+    assert card.simulated
+
+
+@pytest.mark.parametrize("protocol", CARRIERS)
+def test_a_forgetful_harness_is_told_apart(tmp_path, protocol):
+    card = audited(tmp_path, Agent(protocol, summarises=False, retains=False, keep=2))
+    assert re.match(
+        r"not replayed across turns .*; replayed within a turn", card.observed.reasoning_continuity
+    )
+    assert {method: cuts.tail_turns for method, cuts in card.figures.cuts.items()} == {"truncation": 2}
+
+
+def test_a_window_that_never_fills_is_not_observed(tmp_path):
+    seen = audited(tmp_path, Agent(turns=3, limit=10**6)).observed
+    assert {seen.compaction_trigger, seen.retained_tail, seen.failure_fallback, seen.model_switch} == {
+        "not observed"
+    }
+
+
+def test_a_protected_head_is_not_counted_in_the_tail(tmp_path):
+    tail = audited(tmp_path, Agent(head=1)).observed.retained_tail
+    assert tail.startswith("2 replies and 1 user messages")
+    assert re.search(r"the first 4,\d{3} tokens after the system prompt stay", tail)
+
+
+def test_blanked_results_are_pruning_and_no_cut(tmp_path):
+    card = audited(tmp_path, Agent(turns=5, prunes=True))
+    assert card.observed.tool_output_pruning.startswith("3 of 5 results")
+    assert not card.figures.cuts
+
+
+def test_titles_are_left_out(tmp_path):
+    plain, titled = (audited(tmp_path, Agent(titles=titles, turns=4)) for titles in (False, True))
+    assert (titled.figures.calls, titled.events["side"]) == (plain.figures.calls, 4)
+    assert titled.observed.reasoning_continuity == plain.observed.reasoning_continuity
+
+
+def test_no_tool_is_called_unless_it_plainly_reads(tmp_path):
+    card = audited(tmp_path, Agent(turns=7, tools=("delete_file", "bash", "read_url")))
+    assert card.observed.tool_output_pruning == "not observed"
+    assert list(card.figures.cuts) == ["summary"]
+
+
+def client_of(origin):
+    return openai.OpenAI(base_url=f"{origin}/v1", api_key="any", max_retries=0)
+
+
+def test_chained_responses_with_the_servers_compaction(tmp_path):
+    def harness(origin):
+        client, previous = client_of(origin), None
+        for number in range(6):
+            previous = client.responses.create(
+                model="m",
+                instructions=SYSTEM,
+                input=f"Task {number}",
+                previous_response_id=previous,
+                context_management=[{"type": "compaction", "compact_threshold": 12_000}],
+            ).id
+
+    card = audited(tmp_path, harness)
+    assert card.observed.state_storage.startswith("chained")
+    assert card.observed.reasoning_continuity.startswith("replayed across turns")
+    assert card.figures.cuts["native"].count == 1
+
+
+def test_stored_items_sent_by_reference(tmp_path):
+    def harness(origin):
+        client, items = client_of(origin), []
+        for number in range(3):
+            items.append(user(f"Task {number}"))
+            output = client.responses.create(model="m", input=items).output
+            items += [{"type": "item_reference", "id": item.id} for item in output]
+
+    card = audited(tmp_path, harness)
+    assert card.observed.state_storage.startswith("stored")
+    assert card.figures.reasoning_carried_as == {"stored items": 2}
+    assert card.figures.largest_context_tokens > 8000
+
+
+def test_the_compact_endpoint_keeps_user_messages_alone(tmp_path):
+    def harness(origin):
+        client, items = client_of(origin), []
+        for number in range(5):
+            if number == 3:
+                items = client.responses.compact(model="m", input=items).to_dict(warnings=False)["output"]
+            items.append(user(f"Task {number}"))
+            items += client.responses.create(model="m", input=items, store=False).to_dict()["output"]
+
+    card = audited(tmp_path, harness)
+    assert card.observed.retained_tail.startswith("3 user messages and no reply")
+    assert "the summary goes after the tail" in card.observed.retained_tail
+    assert list(card.figures.cuts) == ["native"]
+
+
+def test_a_change_of_model_shows_what_became_of_the_reasoning(tmp_path):
+    def harness(origin):
+        client, items = client_of(origin), []
+        for model in ("big", "big", "small"):
+            items = [item for item in items if model == "big" or item.get("type") != "reasoning"]
+            items.append(user("Go on."))
+            items += client.responses.create(model=model, input=items, store=False).to_dict()["output"]
+
+    assert audited(tmp_path, harness).observed.model_switch.endswith("earlier reasoning was left out (1)")

@@ -1,0 +1,48 @@
+"""The CPU that the pass-through adds to a 175,000-token request. The target is under 5 ms."""
+
+import asyncio
+import json
+import threading
+import time
+
+import httpx2
+import pytest
+
+from ablate.audit.recorder import Recorder
+from ablate.audit.relay import Relay, Upstream
+from ablate.audit.script import filler
+from ablate.simulator.behaviour import Behaviour
+from ablate.simulator.process import simulator_process
+
+TOKENS = 175_000
+
+
+@pytest.mark.parametrize("messages", [40, 400])
+def test_pass_through(benchmark, messages):
+    items = [{"role": "user", "content": filler(str(n), TOKENS // messages)} for n in range(messages)]
+    recorder, spent = Recorder(), []
+
+    def call(client, clock):
+        items.append({"role": "user", "content": f"Go on, {len(items)}."})
+        body = json.dumps({"model": "sim", "input": items, "store": False, "stream": True})
+        before = time.clock_gettime(clock)
+        reply = client.post("/v1/responses", content=body)
+        spent.append(time.clock_gettime(clock) - before)
+        items.extend(json.loads(reply.text.rpartition("data: ")[2])["response"]["output"])
+
+    def harness(origin, clock):
+        with httpx2.Client(base_url=origin) as client:
+            benchmark.pedantic(call, (client, clock), rounds=40)
+
+    async def main(url):
+        # The relay has this thread to itself, so the thread's clock counts all of its work and no other.
+        clock = time.pthread_getcpuclockid(threading.get_ident())
+        async with Relay(Upstream(url), recorder).serving() as origin:
+            await asyncio.to_thread(harness, origin, clock)
+
+    with simulator_process(Behaviour()) as url:
+        asyncio.run(main(url))
+    benchmark.extra_info |= {"first_cpu_ms": 1000 * spent[0], "mean_cpu_ms": 1000 * sum(spent) / len(spent)}
+    print(benchmark.extra_info)
+    assert all(call.receipt for call in recorder.calls)
+    assert len(recorder.calls) == len(spent)
