@@ -14,10 +14,11 @@ class Audit(Spec):
     version: str
     window: Count
     turn_tokens: Count
+    """One reply and its tool's output."""
     trigger: Count
     """The size of the request that the first cut prevented."""
     tail_turns: Annotated[int, Field(ge=0, strict=True)]
-    """Replies that were still there after it."""
+    """The newest replies that were still there after it, with their outputs."""
 
 
 class Original(Spec):

@@ -3,7 +3,7 @@ approximates:
   name: Cline
   version: commit 016da89
   unknown:
-    - whether it updates or rewrites an earlier summary
+    - the release that holds this commit
   left_out:
     - its basic strategy, for which truncation stands in after a failed summary
 set:
@@ -12,5 +12,5 @@ set:
   # The window here is the usable input. A tail of 20,000 tokens and a summary of 8,192, in a window of 200,000.
   history.trigger: 0.9
   history.tail.share: 0.1
-  history.summary: {reads: transcript, output_chars: 2000, share: 0.04}
+  history.summary: {reads: transcript, output_chars: 2000, incremental: true, share: 0.04}
   history.fallback.failed_summary: truncate

@@ -1,12 +1,14 @@
-description: Codex's local compaction. A summary replaces everything but the user's own messages.
+description: Codex. A summary replaces everything but the user's own prompts, which here are the system prompt.
 approximates:
   name: Codex
   version: npm 0.177.4
+  audit: {version: 0.177.4, window: 128000, turn_tokens: 4850, trigger: 115362, tail_turns: 0}
   left_out:
-    - the opaque remote compaction that it uses with OpenAI's own service
+    - OpenAI's opaque compaction, for which a readable summary stands in
+    - its tail of the user's own prompts, since observations count as tool output
 set:
   reasoning: retain
   history: composed
   history.trigger: 0.9
   history.tail.share: 0
-  history.fallback: {failed_summary: stop, attempts: 3, overflow: stop}
+  history.fallback: {failed_summary: stop, overflow: stop}

@@ -1,18 +1,21 @@
-description: OpenCode. Old outputs are pruned in batches, and a summary follows when the window fills.
+description: OpenCode. An updated summary goes before a very short tail.
 approximates:
   name: OpenCode
-  version: as forks and write-ups described it in January 2027
+  version: npm 1.19.5
+  audit: {version: 1.19.5, window: 128000, turn_tokens: 4850, trigger: 114984, tail_turns: 2}
   unknown:
-    - the exact release
-    - the tail (ports differ)
-    - what follows a failed summary
+    - the tail's exact budget, which it measures with an estimate of its own
   left_out:
+    - losing the earlier summary when a new one fails
     - its recovery from oversized media
 set:
   reasoning: retain
   history: composed
-  # In a window of 200,000 tokens: 20,000 of headroom, a tail of 8,000, and pruning past 40,000 to save 20,000.
-  history.trigger: 0.9
-  history.tail.share: 0.04
-  history.prune: {when: every_turn, spares: {share: 0.2}, least_saving: 0.1}
+  # 20,000 tokens of headroom and a tail of 8,000, in a window of 128,000.
+  history.trigger: 0.844
+  history.counts_newest: false
+  history.tail.share: 0.0625
   history.summary: {reads: transcript, output_chars: 2000, incremental: true}
+  history.fallback.failed_summary: truncate
+  # Off, as in this version. history.prune.when=every_turn prunes past the newest 40,000 tokens to save 20,000.
+  history.prune: {spares: {share: 0.31}, least_saving: 0.156}

@@ -2,12 +2,14 @@ description: Qwen Code. A snapshot replaces the older part of the history.
 approximates:
   name: Qwen Code
   version: npm 0.15.10
+  audit: {version: 0.15.10, window: 128000, turn_tokens: 4850, trigger: 98182, tail_turns: 4}
   left_out:
     - blanking tool results after an idle hour
-    - the trigger of 85% and the empty tail of later source
+    - dropping the tail after an overflow
 set:
   reasoning: retain
   history: composed
   history.trigger: 0.7
-  # The newest 30% of the history.
-  history.tail.share: 0.21
+  history.counts_newest: false
+  # The newest 30% of the history, which does not include 16,700 tokens of prompt in a window of 128,000.
+  history.tail.share: 0.18

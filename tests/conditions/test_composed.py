@@ -69,7 +69,7 @@ def test_what_stays_and_where_the_summary_goes(tmp_path, parts, first, second):
     _, card, requests = run(tmp_path, *HALF, *(f"history.{part}" for part in parts.split()))
     assert [layout(request) for request in after_summaries(requests)[:2]] == [first, second]
     assert said(asked(requests)[1]).count(SUMMARY) == 1
-    assert card.figures.largest_context_tokens <= 20_000
+    assert (card.figures.largest_context_tokens > 20_000) == (parts == "counts_newest=false")
     assert card.verdicts["history"] == "confirmed"
 
 
