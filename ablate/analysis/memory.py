@@ -12,6 +12,7 @@ import msgspec
 from ablate.analysis.lineage.history import is_memory
 from ablate.conditions.memory.skills import ledger
 from ablate.conditions.memory.world_model.program import PROGRAM
+from ablate.episode.handover import workspace_files
 from ablate.episode.records import Call, Event, Inherited, Record, Start, ToolRun
 
 Measures = dict[str, float | None]
@@ -32,7 +33,6 @@ MEASURES = {
 LEAST_TRANSITIONS = 4
 """A rule that was scored on fewer has no realised F1."""
 _LEAST_PAIRS = 3
-_WORKSPACE = "workspace/"
 
 
 def measure(records: Sequence[Record]) -> Measures:
@@ -142,8 +142,7 @@ def _of_files(records: Sequence[Record]) -> Measures:
 
 def _changes(record: Record) -> Mapping[str, str | None]:
     if isinstance(record, Inherited):
-        files = record.files.items()
-        return {name.removeprefix(_WORKSPACE): sha for name, sha in files if name.startswith(_WORKSPACE)}
+        return workspace_files(record.files)
     return record.files if isinstance(record, ToolRun) else {}
 
 

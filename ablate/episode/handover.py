@@ -28,7 +28,7 @@ class Handover:
         if not (files := self.inherited.files):
             return
         if self.workspace:
-            self.workspace.apply(_under(_WORKSPACE, files))
+            self.workspace.apply(workspace_files(files))
         await self.memory.restore(
             {name: self.store.get(sha).decode() for name, sha in _under(_OWN, files).items()}
         )
@@ -47,6 +47,10 @@ class Handover:
 def can_hand_over(memory: Memory) -> bool:
     exports = memory.claim.keeps_workspace or type(memory).export is not Memory.export
     return exports and memory.claim.exports_all
+
+
+def workspace_files(files: Mapping[str, str]) -> dict[str, str]:
+    return _under(_WORKSPACE, files)
 
 
 def _under(prefix: str, files: Mapping[str, str]) -> dict[str, str]:

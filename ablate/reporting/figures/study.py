@@ -17,6 +17,7 @@ from ablate.cards.wording import SIMULATED, score_basis
 from ablate.errors import UsageError
 from ablate.reporting.lineage.episode import Traced
 from ablate.reporting.lineage.journals import trace_experiment
+from ablate.reporting.memory import cell_measures
 from ablate.reporting.results import Played, Results
 
 UNCONFIRMED, FEW_GAMES = "†", "*"
@@ -35,6 +36,8 @@ class Study:
     """It holds the names and text of the model's files."""
     gaps: Sequence[str] = ()
     """What could not be worked out, and why."""
+    memory: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict, kw_only=True)
+    """Each cell's measures of its memory, by its label."""
 
     @classmethod
     def of(cls, results: Results) -> "Study":
@@ -51,6 +54,7 @@ class Study:
             _example(results.played),
             traced if any(each.lineage.scripts or each.lineage.notes for each in traced) else (),
             gaps,
+            memory=cell_measures(results.played),
         )
 
     @cached_property

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import isnan
 
+from ablate.analysis.memory import MEASURES
 from ablate.analysis.sentences import Row, listing, number
 from ablate.reporting.figures.study import Study, estimate, few_games_note, interval
 from ablate.reporting.figures.table import Table
@@ -115,6 +116,25 @@ def bounds(study: Study) -> Table | None:
     title = "Where each estimate could end up once every episode counts"
     note = "The worst and best case for the unfinished episodes. These are limits, not intervals."
     return Table(title, ["Effect", "Now", "Lowest", "Highest"], rows, [note])
+
+
+def memory(study: Study) -> Table | None:
+    cells = {
+        study.cell_label(arms): measures
+        for arms, label in study.labels.items()
+        if (measures := study.memory.get(label)) and measures["records"] is not None
+    }
+    rows = [
+        [title, *("" if each[name] is None else f"{each[name]:.2f}" for each in cells.values())]
+        for name, title in MEASURES.items()
+        if any(each[name] is not None for each in cells.values())
+    ]
+    note = (
+        "Means over games, of the scored episodes in which a measure is defined. An empty entry does not "
+        "apply or had no ground, and is not a zero. F1 is over changed cells, on transitions that came after "
+        "the rule was written."
+    )
+    return Table("What the memory held and used", ["Measure", *cells], rows, [note]) if rows else None
 
 
 def lineage(study: Study) -> Table | None:

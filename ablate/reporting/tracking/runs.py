@@ -18,6 +18,7 @@ from ablate.cards.markdown import card_markdown
 from ablate.episode.records import Ending, HistoryCut
 from ablate.reporting.figures.study import wrote_files
 from ablate.reporting.lineage.journals import episode_counts
+from ablate.reporting.memory import cell_measures, episode_measures
 from ablate.reporting.results import Played, Results
 from ablate.reporting.tables import to_csv
 from ablate.reporting.tracking.description import description
@@ -81,6 +82,7 @@ def cell_run(results: Results, cell: CellRecord, group: Sequence[Played]) -> Wan
         if row["arms"] == tuple(cell.arms.values()):
             name = row["metric"]
             metrics |= {name: row["mean"], f"{name}_low": row["low"], f"{name}_high": row["high"]}
+    metrics |= _memory(cell_measures(group)[cell.label])
     metrics["games"] = card.score.games if card.score else None
     files = _card_files(card) | {_CUTS_FILE: _cuts(group)}
     verdict = card.verdict or "unverified"
@@ -108,7 +110,7 @@ def episode_run(results: Results, played: Played, parent_id: str) -> Wanted:
         started=summary.started,
         seconds=summary.seconds,
         params=_params(results, cell) | {"game": played.game.name, "seed": str(played.seed)},
-        metrics=_numbers(played.metrics | _lineage(results, played)),
+        metrics=_numbers(played.metrics | _lineage(results, played) | _memory(episode_measures(played))),
         context=thinned(summary.context),
         tags=_tags("episode", simulated, files["memory_card.md"].decode())
         | {
@@ -134,6 +136,10 @@ def _cell_key(results: Results, cell: CellRecord) -> str:
 def _lineage(results: Results, played: Played) -> dict[str, float]:
     counts = episode_counts(played.journal, results.folder) if wrote_files(results) else {}
     return {f"lineage/{name}": count for name, count in counts.items()}
+
+
+def _memory(measures: Mapping[str, float | None]) -> dict[str, float | None]:
+    return {f"memory/{name}": value for name, value in measures.items()}
 
 
 def _name(label: str, simulated: bool, *caveats: str) -> str:
