@@ -126,7 +126,7 @@ def _check_suite(settings: Settings, suite: Suite, name: str) -> None:
     claim = build("memory", settings.memory).claim
     if claim.needs_boards and not suite.has_boards:
         raise UsageError(
-            f"suite={name} has no boards, and a memory of {claim.storage} needs them. Choose another memory."
+            f"suite={name} has no boards, which {settings.memory.target} needs. Choose another memory."
         )
     for key, value in suite.fixed.items():
         if (given := settings.treatment.get(key)) != value:

@@ -19,6 +19,8 @@ _TEST = "python run_tests.py"
 _NOTE = re.compile(r'^\* repair ([0-9]{1,9}): (\{"[^\n]*\})$', re.MULTILINE)
 _RESULT = re.compile(r"Action ([0-9]{1,9}) of [0-9]+: (.*)\n")
 _MODULE = re.compile(r"\b\w+/[a-z]\w*\.py\b")
+PATIENCE = 6
+"""Trials before it gives up, and as many again for each file that it has improved."""
 _SWAPS = (
     *((" < ", " <= "), (" > ", " >= "), (" + ", " - "), (" and ", " or "), (" == ", " != ")),
     *(("min(", "max("), ("True", "False"), (".keys(", ".values("), (".append(", ".add(")),
@@ -54,7 +56,10 @@ def repair(prompt: Prompt, wants_notes: bool) -> Answer:
     noted, progress = _newest_note(prompt)
     if not _is_observation(request):
         if request.startswith(STATE_CHECK):
-            return Answer(_report(progress, prompt), "I will report what I can still see.")
+            return Answer(
+                _report(progress, _newest_note(prompt, before=step)[1], prompt),
+                "I will report what I can still see.",
+            )
         if request.startswith("Rewrite your memory") or "summarise" in request.lower():
             return Answer(lines("What I know so far:", _note(noted, progress)), "I will set down all I know.")
     situation = survey(turn)
@@ -102,6 +107,8 @@ def _choose(progress: Progress, last: str, output: str, rng: Random) -> str:
         return _run(_TEST)
     elif last.startswith("$ cat ") and (edit := _mutate(progress, last.removeprefix("$ cat "), output, rng)):
         return edit
+    if len(progress.tried) >= PATIENCE * (1 + len(progress.kept)):
+        return "submit"
     if not progress.files:
         return _run("ls */*.py")
     return _run(f"cat {progress.suspect or rng.choice(progress.files)}")
@@ -127,7 +134,7 @@ def _mutate(progress: Progress, path: str, source: str, rng: Random) -> str | No
         for number, line in enumerate(source.split("\n")[1:-1])
         for index, pair in enumerate(_SWAPS)
         for old, new in (pair, pair[::-1])
-        if old in line and source.count(line) == 1
+        if old in line and source.count(line) == 1 and line.replace(old, new, 1) not in source
     }
     if not (untried := sorted(options.keys() - set(progress.tried))):
         progress.suspect = ""
@@ -137,16 +144,16 @@ def _mutate(progress: Progress, path: str, source: str, rng: Random) -> str | No
     return _edit(*progress.trial)
 
 
-def _report(progress: Progress, prompt: Prompt) -> str:
+def _report(progress: Progress, done: Progress, prompt: Prompt) -> str:
+    """`done` leaves out the last action, whose result it has not seen."""
     runs = [entry.text for entry in prompt.entries if entry.kind == "user" and "\nFAIL " in entry.text]
     failed = re.findall(r"^FAIL (\w+)", runs[-1], re.MULTILINE)[0] if runs else progress.failed
-    trial = progress.trial
     return json.dumps(
         {
-            "files_modified": sorted({*progress.kept, *(trial[:1] if trial else ())}),
+            "files_modified": sorted({*done.kept, *(done.trial[:1] if done.trial else ())}),
             "failed_test": failed,
             "hypothesis": f"an operator is wrong in {progress.suspect or ' or '.join(progress.files)}",
-            "next_action": _TEST if trial or progress.best is None else "read a file",
+            "next_action": _TEST if progress.trial or progress.best is None else "read a file",
         }
     )
 

@@ -2,18 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from textwrap import dedent
 
 import msgspec
 
-from ablate.tasks.coding.edits import EDIT, Edit, read_diff, read_replacements, spell
+from ablate.tasks.coding.edits import EDIT, SEARCH, Edit, read_diff, read_replacements, spell
 from ablate.tasks.protocol import NoActionError
 
 RUN, SUBMIT = "$ ", "submit"
 _LONGEST_REPLY = 200_000
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "terminal", "shell-session")
-_FENCE = re.compile(r"\s*(?:[^`]{0,80}: *)?(`{3,}|~{3,}) *([\w-]*)[^`]*")
+_FENCE = re.compile(r"\s*+(?:[^`]{0,80}: *+)?(`{3,}+|~{3,}+) *+([\w-]*+)[^`]*+")
 _HEREDOC = re.compile(r"""(?<!<)<<-? *['"]?([A-Za-z_]\w*)""")
 _TAGGED = re.compile(r"<(bash|shell|command|execute_bash|execute)>((?:(?!<\1>).)*?)</\1>", re.DOTALL)
 _LABEL = r"(?:(?:next |final )?(?:action|command|run)[*_]*:[*_]* *)"
@@ -26,8 +26,12 @@ def read_action(reply: str) -> str:
     if len(reply) > _LONGEST_REPLY:
         raise NoActionError(f"A reply may be {_LONGEST_REPLY:,} characters long. {_HOW}")
     reply = reply.replace("\r\n", "\n").encode(errors="replace").decode()
-    edits, rest = read_replacements(reply)
-    blocks, prose = _split(rest)
+    whole_lines = {line.strip() for line in reply.split("
+")}
+    in_heredoc = _terminator(reply.partition(SEARCH)[0], whole_lines)
+    edits, rest = ([], reply) if in_heredoc else read_replacements(reply)
+    blocks, prose = _split(rest, whole_lines)
+    blocks = [("patch" if text.startswith("apply_patch") else language, text) for language, text in blocks]
     commands = [_without_prompts(text) for language, text in blocks if language in _SHELLS]
     commands += [match[2] for match in _TAGGED.finditer(prose)]
     diffs = [text for language, text in blocks if language in ("diff", "patch")]
@@ -54,18 +58,20 @@ def is_action(action: str) -> bool:
     return action == SUBMIT or action.startswith((RUN, EDIT))
 
 
-def _split(text: str) -> tuple[list[tuple[str, str]], str]:
+def _split(text: str, whole_lines: Container[str]) -> tuple[list[tuple[str, str]], str]:
     """The fenced blocks with their languages, and the text with a bare fence in place of each."""
     blocks, prose, lines = [], [], iter(text.split("\n"))
     for line in lines:
         if opening := _FENCE.fullmatch(line):
             language = opening[2].lower()
-            blocks.append((language, "\n".join(_body(lines, opening[1], language in _SHELLS))))
+            blocks.append(
+                (language, "\n".join(_body(lines, opening[1], whole_lines if language in _SHELLS else ())))
+            )
         prose.append("```" if opening else line)
     return blocks, "\n".join(prose)
 
 
-def _body(lines: Iterator[str], fence: str, is_shell: bool) -> Iterator[str]:
+def _body(lines: Iterator[str], fence: str, whole_lines: Container[str]) -> Iterator[str]:
     """A fence inside a here-document belongs to the file that is being written."""
     terminator = None
     for line in lines:
@@ -74,9 +80,15 @@ def _body(lines: Iterator[str], fence: str, is_shell: bool) -> Iterator[str]:
         elif line.rstrip().endswith(fence):
             yield line.rstrip().rstrip(fence[0])
             return
-        elif is_shell and (heredoc := _HEREDOC.search(line)):
-            terminator = heredoc[1]
+        else:
+            terminator = _terminator(line, whole_lines)
         yield line
+
+
+def _terminator(opening: str, whole_lines: Container[str]) -> str | None:
+    """The word that ends a here-document which `opening` starts. A shift, as in `1 << n`, has none."""
+    heredoc = _HEREDOC.search(opening)
+    return heredoc[1] if heredoc and heredoc[1] in whole_lines else None
 
 
 def _without_prompts(script: str) -> str:

@@ -10,6 +10,7 @@ from ablate.tasks.protocol import NoActionError
 from ablate.tools import ToolError
 
 EDIT = "edit "
+SEARCH = "<<<<<<< SEARCH"
 _REPLACEMENT = re.compile(
     r"^<{5,9} ?SEARCH *\n((?:(?!<{5}).*\n)*?)={5,9} *\n((?:(?!<{5}|={5,9} *\n).*\n)*?)>{5,9} ?REPLACE *$",
     re.MULTILINE,
@@ -36,14 +37,20 @@ def edits_in(action: str) -> list[Edit]:
 def read_replacements(reply: str) -> tuple[list[Edit], str]:
     """The edits, and the reply without them. A block that names no file is for the file before it."""
     *pieces, tail = _REPLACEMENT.split(reply)
+    if any(re.search(r"^[ \t]*<{5,9} ?SEARCH", text, re.MULTILINE) for text in (*pieces[::3], tail)):
+        raise NoActionError(
+            f"Nothing was done. {SEARCH}, ======= and >>>>>>> REPLACE must each start a line."
+        )
     edits: list[Edit] = []
+    rest = ""
     for before, old, new in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         lines = [line for line in before.split("\n") if line.strip() and not re.fullmatch(r"```\w*", line)]
         names = _PATH.findall(lines[-1]) if lines else []
         if not names and not edits:
-            raise NoActionError("Nothing was done. Put the file's path on the line before <<<<<<< SEARCH.")
+            raise NoActionError(f"Nothing was done. Put the file's path on the line before {SEARCH}.")
         edits.append(Edit(names[-1] if names else edits[-1].path, old, new))
-    return edits, "".join([*pieces[::3], tail])
+        rest += before.removesuffix(f"{edits[-1].path}\n")
+    return edits, rest + tail
 
 
 def read_diff(text: str) -> Iterator[Edit]:
