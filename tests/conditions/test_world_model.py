@@ -212,7 +212,7 @@ def test_a_program_that_never_answers_is_stopped(tmp_path):
 
 
 def test_the_player_uses_it_in_every_cell_of_the_two_by_two(tmp_path):
-    results = play(tmp_path, None, "memory=world_model", "suite.games=[swap]", "seeds=1", "limits.actions=7")
+    results = play(tmp_path, None, "memory=world_model", "suite.games=[swap]", "seeds=1", "limits.actions=9")
     assert len(results.cards) == 4
     for card in results.cards.values():
         assert card.verdicts["memory"] == "confirmed"
@@ -228,7 +228,7 @@ def test_a_resumed_episode_sends_what_an_unbroken_one_does(tmp_path):
         "memory=world_model",
         "memory.simplify_every=3",
         "suite.games=[trap]",
-        "limits.actions=12",
+        "limits.actions=9",
         *ONE_CELL,
     )
     with Simulator(record=True) as unbroken:
@@ -238,3 +238,22 @@ def test_a_resumed_episode_sends_what_an_unbroken_one_does(tmp_path):
         stops = next(n for n in count() if not load_manifest(play_only(tmp_path, broken, *overrides)).stopped)
     assert stops >= 2
     assert json.dumps(bodies(broken)) == json.dumps(bodies(unbroken))
+
+
+def test_a_warm_attempt_starts_with_the_program_and_says_whether_it_used_it(tmp_path):
+    def player(prompt):
+        if (last := prompt.entries[-1]).kind != "tool_result":
+            return Answer(calls=(BACKTEST,))
+        return Answer(calls=(write(TINY_MODEL),)) if "not been written" in last.text else Answer(WAIT)
+
+    overrides = ("memory=world_model", "learning=warm", "seeds=2", "limits.actions=2")
+    with Simulator(player=player) as simulator:
+        results = play(
+            tmp_path, simulator, *(each for each in tiny(tmp_path) if each != "seeds=1"), *overrides
+        )
+    first, second = (
+        [event.name for event in read_journal(played.journal) if isinstance(event, Event)]
+        for played in sorted(results.played, key=lambda played: played.journal.name)
+    )
+    assert (first.count("backtest"), second.count("backtest")) == (1, 2)
+    assert ("inherited_used" in first, "inherited_used" in second) == (False, True)

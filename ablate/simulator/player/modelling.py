@@ -14,6 +14,8 @@ from ablate.simulator.player.tooling import Call
 from ablate.simulator.prompt import Prompt
 
 FIT_FILE = "fit.py"
+FIRST_FIT = 5
+"""The turn by which it has seen enough to start."""
 TURNS_BETWEEN_FITS = 16
 """On average, when nothing else calls for one. It cannot count turns that are out of its view."""
 _ROUTE = re.compile(r"This plan clears the level in the program: (ACTION[1-7](?:, ACTION[1-7])*)\Z")
@@ -47,6 +49,8 @@ def _is_due(prompt: Prompt, situation: Situation) -> bool:
         return True
     *earlier, sight = situation.sights
     if earlier and earlier[-1].level < sight.level:
+        return True
+    if situation.turns == FIRST_FIT and not situation.sights[0].action:
         return True
     used = [
         new.action for old, new in pairwise(earlier) if old.level == sight.level and old.board != new.board
