@@ -26,8 +26,7 @@ def read_action(reply: str) -> str:
     if len(reply) > _LONGEST_REPLY:
         raise NoActionError(f"A reply may be {_LONGEST_REPLY:,} characters long. {_HOW}")
     reply = reply.replace("\r\n", "\n").encode(errors="replace").decode()
-    whole_lines = {line.strip() for line in reply.split("
-")}
+    whole_lines = {line.strip() for line in reply.split("\n")}
     in_heredoc = _terminator(reply.partition(SEARCH)[0], whole_lines)
     edits, rest = ([], reply) if in_heredoc else read_replacements(reply)
     blocks, prose = _split(rest, whole_lines)
