@@ -140,9 +140,10 @@ class Context:
         return reply if reply.has(Compaction) else None
 
     def pruned(self, turn: Turn, observations: bool) -> Turn:
-        # The first observation sets the task, and is no action's output.
-        kinds = ("tool_results", "observation") if observations and turn[-1].turn > 1 else ("tool_results",)
-        return tuple(self._blanked(message) if message.kind in kinds else message for message in turn)
+        return tuple(
+            self._blanked(m) if m.is_output and (observations or m.kind == "tool_results") else m
+            for m in turn
+        )
 
     async def summarise(self, prompt: str, source: Sequence[Turn] | str | None = None) -> Message | None:
         if isinstance(source, str):
@@ -186,10 +187,9 @@ class Context:
         return any(message.kind in ("reply", "notice") for message in self.open)
 
     def _in_view(self) -> set[int]:
-        # A pruned turn still holds what was recalled into it and what the model wrote.
-        return {
-            turn[-1].turn for turn in self.turns if any(m.kind in ("observation", "pruned") for m in turn)
-        }
+        # A pruned turn still holds what was recalled into it and what the model wrote. A bare opening does not.
+        whole = (turn for turn in self.turns if turn[-1].kind != "observation")
+        return {turn[-1].turn for turn in whole if any(m.kind in ("observation", "pruned") for m in turn)}
 
     def _blanked(self, message: Message) -> Message:
         parts = tuple(

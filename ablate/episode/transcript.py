@@ -66,6 +66,11 @@ class Message:
     def tool_calls(self) -> list[ToolCall]:
         return [part for part in self.parts if isinstance(part, ToolCall)]
 
+    @property
+    def is_output(self) -> bool:
+        """Of a tool or an action. The first observation sets the task, and is neither."""
+        return self.kind == "tool_results" or (self.kind == "observation" and self.turn > 1)
+
     def has(self, kind: type[Part]) -> bool:
         return any(isinstance(part, kind) for part in self.parts)
 

@@ -11,6 +11,7 @@ set:
   history: composed
   # The window here is the usable input. A tail of 20,000 tokens and a summary of 8,192, in a window of 200,000.
   history.trigger: 0.9
+  history.keeps_opening: true
   history.tail.share: 0.1
   history.summary: {reads: transcript, output_chars: 2000, incremental: true, share: 0.04}
   history.fallback.failed_summary: truncate

@@ -11,5 +11,6 @@ set:
   reasoning: discard
   history: composed
   history.trigger: 0.8
+  history.keeps_opening: true
   history.tail.share: 0
   history.summary.reads: transcript

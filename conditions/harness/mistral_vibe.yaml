@@ -11,5 +11,6 @@ set:
   history: composed
   # Set for each model. This is 400,000 of 1,000,000 tokens, for Mistral Large 4.
   history.trigger: 0.4
+  history.keeps_opening: true
   history.tail.share: 0
   history.fallback.failed_summary: truncate

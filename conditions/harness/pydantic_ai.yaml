@@ -12,6 +12,7 @@ set:
   history: composed
   # Its guide's target of 120,000 tokens, in its default window of 200,000.
   history.trigger: 0.6
+  history.keeps_opening: true
   history.tail: {share: 1, most_turns: 10}
   history.prune: {when: at_trigger, spares: {share: 1, most_turns: 2}}
   history.summary: {reads: transcript, output_chars: 500, incremental: true}

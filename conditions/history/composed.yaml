@@ -3,6 +3,7 @@ _target_: ablate.conditions.history.composed.Composed
 trigger: 0.9
 counts_newest: true
 head_turns: 0
+keeps_opening: false
 tail: {share: 0.1, most_turns: null, least_turns: 0}
 prune:
   when: never  # or at_trigger, every_turn

@@ -62,6 +62,7 @@ def said(request):
         ("tail.most_turns=1", "S 9 10", "S 17 18"),
         ("tail.least_turns=4", "S 6 7 8 9 10", "S 11 12 13 14 15"),
         ("head_turns=2", "1 2 S 8 9 10", "1 2 S 13 14 15"),
+        ("keeps_opening=true tail.share=0", "1 S 10", "1 S 18"),
         ("tail.share=1", "S 4 5 6 7 8 9 10", "S 7 8 9 10 11 12 13"),
     ],
 )
@@ -78,7 +79,7 @@ def test_a_transcript_holds_the_leaving_turns_clipped_and_without_reasoning(tmp_
     _, _, requests = run(tmp_path, *HALF, *(f"history.summary.{part}" for part in parts))
     first, second = map(said, asked(requests))
     assert re.findall(r"Output (\d+)", first + second) == [str(turn) for turn in range(1, 15)]
-    assert "x" * 100 not in first
+    assert (first.count("x" * 1990), "x" * 100 in second) == (1, False)
     assert "Thinking" not in first
     assert [SUMMARY in first, "Work from the earlier" in first] == [False, False]
     assert [SUMMARY in second, "Work from the earlier" in second] == [True, True]
@@ -186,7 +187,7 @@ def test_recall_comes_again_after_a_summary_but_not_after_pruning(tmp_path):
         assert all("The output is x." in said(request) for request in requests[1:])
         return said(requests[-1]).count("From your memory")
 
-    assert (recalls("summary", *HALF), recalls("pruning", *PRUNING)) == (1, 0)
+    assert (recalls("summary", *HALF, "history.keeps_opening=true"), recalls("pruning", *PRUNING)) == (1, 0)
 
 
 def test_a_resumed_episode_sends_what_an_unbroken_one_does(tmp_path):

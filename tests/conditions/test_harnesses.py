@@ -50,6 +50,8 @@ def test_a_preset_agrees_with_its_audit_within_a_turn(tmp_path, name):
 
 
 def test_a_changed_preset_says_so_and_is_not_called_confirmed(tmp_path):
-    whole, changed = load_design(["harness=pi", "history.tail.share=0.1,0.3", "window=60000"], tmp_path).cells
+    whole, changed = load_design(
+        ["harness=pi", "history.tail.share=0.156,0.3", "window=60000"], tmp_path
+    ).cells
     assert "Changed" not in whole.approximation
     assert "Changed from the preset: history.tail.share. No audit" in changed.approximation

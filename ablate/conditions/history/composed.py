@@ -18,6 +18,7 @@ class Composed(Options):
     trigger: Annotated[Share, Field(gt=0)]
     counts_newest: bool
     head_turns: Turns
+    keeps_opening: bool
     tail: Tail
     prune: Pruning
     summary: Summariser
@@ -25,7 +26,10 @@ class Composed(Options):
 
     @cached_property
     def claim(self) -> Claim:
-        head = {0: "", 1: "the first turn; "}.get(self.head_turns, f"the first {self.head_turns} turns; ")
+        opening = "the first observation; " if self.keeps_opening else ""
+        head = {0: opening, 1: "the first turn; "}.get(
+            self.head_turns, f"the first {self.head_turns} turns; "
+        )
         lag = "" if self.counts_newest else " before the newest observation"
         pruning = self.prune.describe()
         keeps_turns = bool(self.tail.share or self.tail.least_turns)
@@ -46,33 +50,32 @@ class Composed(Options):
         limit = min(self.trigger * context.window, context.trigger)
         size = context.next_size if self.counts_newest else context.finished_size
         triggered = size > limit or context.is_full
-        head = sum(turn[-1].turn <= self.head_turns for turn in context.turns)
-        pruned = self.prune.apply(context, head, triggered)
+        pruned = self.prune.apply(context, len(self._head(context.turns)), triggered)
         if pruned and context.reserved + context.size(flatten(pruned)) <= limit:
             return Cut(pruned, method="pruning")
-        return await self._summarise(context, pruned or context.turns, head, limit) if triggered else None
+        return await self._summarise(context, pruned or context.turns, limit) if triggered else None
 
-    async def _summarise(
-        self, context: Context, turns: Sequence[Turn], head: int, limit: float
-    ) -> Cut | None:
-        bare = without_summaries(turns)
-        # What stays must leave the request under the trigger, or the next turn would need a summary too.
-        limit -= self.summary.share * context.window
-        if head and context.reserved + context.size(flatten(bare[:head])) > limit:
+    def _head(self, turns: Sequence[Turn]) -> list[Turn]:
+        if self.keeps_opening and not self.head_turns and turns[0][-1].turn == 1:
+            return [tuple(message for message in turns[0] if message.kind == "observation")]
+        return without_summaries([turn for turn in turns if turn[-1].turn <= self.head_turns])
+
+    async def _summarise(self, context: Context, turns: Sequence[Turn], limit: float) -> Cut | None:
+        head, allowance = self._head(turns), self.summary.share * context.window
+        if head and context.reserved + context.size(flatten(head)) + allowance > context.trigger:
             context.record(HISTORY_LOSS + "head_did_not_fit")
-            head = 0
-        limit -= context.size(flatten(bare[:head]))
-        tail = newest_turns(context, self.tail.of(context, bare[head + 1 :]), limit)
-        start = len(turns) - len(tail)
-        if summary := await self.summary.write(context, context.turns[:start], self.fallback.attempts):
-            return self.summary.cut(context, bare[:head], tail, summary)
-        return self._fall_back(context, turns[:head], turns[head:start], turns[start:])
+            head = []
+        # What stays should leave the request under the trigger, or the next turn would need a summary too.
+        limit -= context.size(flatten(head)) + allowance
+        tail = newest_turns(context, self.tail.of(context, without_summaries(turns[len(head) + 1 :])), limit)
+        leaving = context.turns[: len(turns) - len(tail)]
+        if summary := await self.summary.write(context, leaving, self.fallback.attempts):
+            return self.summary.cut(context, head, tail, summary)
+        return self._fall_back(context, head, tail)
 
-    def _fall_back(
-        self, context: Context, head: Sequence[Turn], leaving: Sequence[Turn], tail: Sequence[Turn]
-    ) -> Cut | None:
+    def _fall_back(self, context: Context, head: Sequence[Turn], tail: Sequence[Turn]) -> Cut | None:
         if self.fallback.failed_summary == "truncate":
-            earlier = next((message for message in flatten(leaving) if message.kind == "summary"), None)
+            earlier = next(iter(context.summaries), None)
             return Cut([*head, *tail], earlier, "summary_failed", "truncation", summary_at=len(head))
         if self.fallback.failed_summary == "stop" or context.is_full:
             raise give_up(self.fallback.attempts)

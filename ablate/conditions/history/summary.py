@@ -98,7 +98,7 @@ class Summariser(Options):
         return "\n\n".join([_TRANSCRIPT_HEADING, *entries])
 
     def _entries(self, message: Message) -> Iterator[str]:
-        limit = self.output_chars if message.kind in ("observation", "tool_results") else None
+        limit = self.output_chars if message.is_output else None
         for part in message.parts:
             if isinstance(part, ToolCall):
                 yield f"[You called {part.name}]\n{part.arguments}"
