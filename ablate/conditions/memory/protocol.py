@@ -17,6 +17,8 @@ INHERITED_USED = "inherited_used"
 """The event to record when something from `restore` reaches the model or steers play."""
 MEMORY_LISTED = "memory_listed"
 """The event to record if all that `recall` ever adds is names, which is no use of the memory."""
+PAGE_SAVED = "page_saved"
+"""The event for a new or changed page of a manual. It holds the title and the text, as a JSON pair."""
 MEMORY_LOSS = "memory:"
 """Events with this prefix mark the cell's memory as degraded."""
 
