@@ -16,6 +16,7 @@ from ablate.simulator.player.repairing import is_repair, repair
 from ablate.simulator.player.scene import scene_of
 from ablate.simulator.player.situation import PLAN_FILE, Situation, survey
 from ablate.simulator.player.state_check import STATE_CHECK, report_state
+from ablate.simulator.player.studying import answer_store
 from ablate.simulator.player.theorising import tend_rules
 from ablate.simulator.player.tooling import Tooling
 from ablate.simulator.player.walking import Route, walk
@@ -44,6 +45,8 @@ def play(prompt: Prompt) -> Answer:
     lessons = learn_from(sights, knowledge)
     level = sights[-1].level if sights else max((level or 0 for _, level in knowledge), default=0)
 
+    if reply := answer_store(situation, level):
+        return Answer(reply, _thinking("I will set down what is worth keeping."))
     if request.startswith("Rewrite your memory") or "summarise" in request.lower():
         facts = write_facts(knowledge, level, DOCUMENT_BYTES)
         document = lines("What I know so far:", facts, last_sketch(request))

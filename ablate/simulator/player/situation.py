@@ -14,7 +14,8 @@ LOG = "logs.txt"
 PLAN_FILE = "actions.json"
 NOTES_FILE = "notes.md"
 RECALLED = "From your memory:"
-WRITING_TOOLS = ("remember", "write_file", "edit_file")
+STORING_TOOLS = ("remember", "save_learning", "update_session")
+WRITING_TOOLS = (*STORING_TOOLS, "write_file", "edit_file")
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Situation:
     turns_since_stored: int = 0
     notes: str | None = None
     """The notes file as it was last read or written whole, if that is in view."""
+    inherits_notes: bool = False
+    """It has been told that the notes file was there before this game began."""
     sketch: str = ""
     turn: list[Entry] = field(default_factory=list)
     """The entries since the present turn's observation."""
@@ -84,6 +87,9 @@ def _points_to_files(text: str) -> bool:
 
 
 def _note_user(situation: Situation, text: str) -> None:
+    if text.startswith("Your workspace holds"):
+        situation.inherits_notes = NOTES_FILE in text
+        return
     if text.startswith(RECALLED):
         _note_stored(situation, text)
         return
@@ -112,7 +118,7 @@ def _note_result(situation: Situation, tool: str, text: str) -> None:
 
 def _note_call(situation: Situation, entry: Entry) -> None:
     arguments = _arguments(entry.text)
-    if entry.tool == "remember" or arguments.get("path") == NOTES_FILE:
+    if entry.tool in STORING_TOOLS or arguments.get("path") == NOTES_FILE:
         text = "\n".join(map(str, arguments.values()))
         situation.knowledge.learn(read_facts(text))
         _note_stored(situation, text)

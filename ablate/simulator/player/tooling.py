@@ -9,7 +9,8 @@ from typing import Any
 
 from ablate.simulator.player.knowledge import DOCUMENT_BYTES, ENTRY_BYTES, Knowledge, lines, write_facts
 from ablate.simulator.player.recollections import write_sketch
-from ablate.simulator.player.situation import LOG, NOTES_FILE, Situation
+from ablate.simulator.player.situation import LOG, NOTES_FILE, STORING_TOOLS, Situation
+from ablate.simulator.player.studying import store_calls
 from ablate.simulator.prompt import ToolOffer
 
 Call = tuple[str, dict[str, Any]]
@@ -36,7 +37,8 @@ class Tooling:
         sights = situation.sights
         sees_game = bool(sights) and not sights[0].action
         sees_level = sees_game or (bool(sights) and sights[0].level < sights[-1].level)
-        if self._has_notes and situation.notes is None and not sees_game and not situation.calls("read_file"):
+        knows_all = sees_game and not situation.inherits_notes
+        if self._has_notes and situation.notes is None and not knows_all and not situation.calls("read_file"):
             calls.append(("read_file", {"path": NOTES_FILE}))
         unseen = not situation.latest or not (sees_level or situation.replayed)
         if self._has_log and unseen and not situation.calls("write_file", SCRIPT_FILE):
@@ -49,10 +51,10 @@ class Tooling:
     def store(self, lessons: Knowledge, action: str) -> list[Call]:
         """The calls that store what is new, at most once a turn."""
         situation = self._situation
-        done = situation.calls("remember") + sum(
+        done = sum(map(situation.calls, STORING_TOOLS)) + sum(
             situation.calls(tool, NOTES_FILE) for tool in ("write_file", "edit_file")
         )
-        if done or not (self._has_notes or "remember" in self.offers):
+        if done or not (self._has_notes or self.offers.keys() & STORING_TOOLS):
             return []
         sight = situation.sights[-1]
         facts = write_facts(lessons.without(situation.stored), sight.level, ENTRY_BYTES)
@@ -67,6 +69,8 @@ class Tooling:
         if "remember" in self.offers:
             # Apart, so that an old board need not be recalled with the facts.
             return [("remember", {"entry": entry}) for entry in (facts, sketch) if entry]
+        if not self._has_notes:
+            return store_calls(self.offers, situation, facts, sketch, action)
         return [self._update_notes(facts, sketch)]
 
     def _update_notes(self, facts: str, sketch: str) -> Call:

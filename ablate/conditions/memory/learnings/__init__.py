@@ -1,0 +1,1 @@
+"""Memory as learning stores, on the protocol that Agno published."""

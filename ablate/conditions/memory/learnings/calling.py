@@ -1,0 +1,38 @@
+"""Calls a store's methods and tools, whoever wrote them."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, create_model
+
+from ablate.tools import Tool
+
+
+def accepted(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return {name: value for name, value in offered.items() if takes_any or name in parameters}
+
+
+async def call(function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments, **named)
+    # It may wait on a database or a model of its own, while other episodes have calls in flight.
+    return await asyncio.to_thread(function, *arguments, **named)
+
+
+def as_tool(function: Callable[..., Any]) -> Tool[Any]:
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints.get(name, str), ... if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    }
+
+    async def run(arguments: BaseModel) -> str:
+        return str(await call(function, **dict(arguments)))
+
+    name = function.__name__
+    return Tool(name, inspect.getdoc(function) or name, create_model(name, **fields), run)

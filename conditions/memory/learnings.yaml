@@ -1,0 +1,13 @@
+_target_: ablate.conditions.memory.learnings.memory.Learnings
+# agentic: the model has each store's tools. always: each store asks it after a level and after the episode.
+mode: agentic
+# The share of the window that recalled text may take at once.
+recall: 0.05
+# Set one to null to leave it out.
+stores:
+  manual:
+    _target_: ablate.conditions.memory.learnings.stores.GameManual
+  session:
+    _target_: ablate.conditions.memory.learnings.stores.SessionContext
+  decisions:
+    _target_: ablate.conditions.memory.learnings.stores.DecisionLog
