@@ -1,6 +1,5 @@
 """Reads what any harness sends and any provider answers. What it does not know, it lets by."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -24,7 +23,7 @@ _ROUTES: dict[str, Protocol] = {
     "/messages": "anthropic",
     "/chat/completions": "chat",
 }
-_SUMMARY_WORDS = re.compile(r"summar|compact|compress|condens|checkpoint|snapshot|hand-?off", re.IGNORECASE)
+_SUMMARY_WORDS = ("summar", "compact", "compress", "condens", "checkpoint", "snapshot", "handoff")
 _ENDS = 2000
 
 
@@ -80,7 +79,8 @@ def protocol_of(path: str) -> Protocol | None:
 
 
 def speaks_of_summary(text: str) -> bool:
-    return bool(_SUMMARY_WORDS.search(f"{text[:_ENDS]} {text[-_ENDS:]}"))
+    ends = (text if len(text) < 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}").lower()
+    return any(word in ends for word in _SUMMARY_WORDS)
 
 
 def text_of(value: Any) -> str:

@@ -115,6 +115,7 @@ class Relay:
                 async for chunk in answer.content.iter_any():
                     chunks.append(chunk)
                     await response.write(chunk)
+            await response.write_eof()
         except (aiohttp.ClientError, ConnectionError):
             # A broken reply must reach the harness as a broken one, and not as a short one.
             if request.transport:

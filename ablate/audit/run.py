@@ -28,7 +28,6 @@ from ablate.errors import UsageError
 _DUMMY_KEY = "ablate-audit-dummy-key"
 _TICK_SECONDS = 0.05
 _LOOK_SECONDS = 1
-_WIND_DOWN_SECONDS = 30
 _LOG_TAIL = 300
 
 
@@ -85,13 +84,14 @@ class _Session:
         self.recorder = Recorder()
         self.descendants = Descendants()
         self._relay = Relay(audit.upstream or StandIn(self._script), self.recorder)
-        self._deadline = float("inf")
+        self._interrupted = False
         self.facts: dict[str, Any] = {"upstream": audit.upstream.host if audit.upstream else None}
 
     async def run(self) -> str | None:
         """What cut the audit short, if anything did."""
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self._interrupt, number)
+            if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                asyncio.get_running_loop().add_signal_handler(number, self._interrupt, number)
         async with self._relay.serving() as origin:
             values = {"base_url": f"{origin}/v1", "origin": origin}
             try:
@@ -108,12 +108,12 @@ class _Session:
 
     def remarks(self, findings: Findings) -> list[str]:
         evidence, remarks = findings.evidence, []
-        if not evidence.calls:
+        if not evidence.calls and not self._audit.recipe:
             remarks.append(
                 "No call was answered. Check that the harness reads OPENAI_BASE_URL or ANTHROPIC_BASE_URL, "
                 "or pass it {base_url}."
             )
-        elif not evidence.cuts:
+        elif evidence.calls and not evidence.cuts:
             remarks.append(f"No cut was seen: the largest request held {evidence.largest_context:,} tokens.")
         if self._script.lacked_a_tool:
             remarks.append("None of its tools plainly reads a file, so none was called.")
@@ -122,9 +122,8 @@ class _Session:
         return remarks
 
     def _interrupt(self, number: int) -> None:
-        # Ctrl-C reaches the harness too, and a real run needs time to save its results.
-        waits = self._audit.upstream and number == signal.SIGINT and self._deadline == float("inf")
-        self._deadline = time.monotonic() + (_WIND_DOWN_SECONDS if waits else 0)
+        # Ctrl-C reaches the harness too, and in a real run it is for the harness to say what that means.
+        self._interrupted |= not (self._audit.upstream and number == signal.SIGINT)
 
     def _environment(self, inherited: Mapping[str, str], origin: str) -> dict[str, str]:
         env, upstream = dict(inherited), self._audit.upstream
@@ -200,13 +199,13 @@ class _Session:
                 self.descendants.look()
             self._check(started)
         self.recorder.note_exit()
-        if self._deadline < float("inf"):
+        if self._interrupted:
             raise _StoppedError("the audit was interrupted")
         return process.returncode
 
     def _check(self, started: float) -> None:
         audit, now = self._audit, time.monotonic()
-        if now > self._deadline:
+        if self._interrupted:
             raise _StoppedError("the audit was interrupted")
         if audit.upstream:
             return

@@ -5,7 +5,7 @@ from itertools import groupby, takewhile
 
 from ablate.cards.evidence import Evidence, ObservedCut, Pruning
 from ablate.cards.reasoning import ReasoningWatch
-from ablate.cards.traffic import Exchange, Item, MainLine, Receipt, count_of, tokens_of
+from ablate.cards.traffic import Exchange, Item, ItemKind, MainLine, Receipt, count_of, tokens_of
 
 _PROBLEMS = {
     "transient": "a passing error",
@@ -15,7 +15,7 @@ _PROBLEMS = {
     "bad_blob": "rejected reasoning",
 }
 _CUT_ANYWAY = "cut without it"
-_SUMMARIES = ("summary", "compaction")
+_SUMMARIES: tuple[ItemKind, ...] = ("summary", "compaction")
 _REPLY_KINDS = ("assistant", "tool_call")
 
 

@@ -13,11 +13,16 @@ files:
     from pathlib import Path
 
     from pydantic_ai import Agent, ModelMessagesTypeAdapter
+    from pydantic_ai.capabilities import CompactionThreshold
     from pydantic_ai_harness.compaction import ClearToolResults, SummarizingCompaction, TieredCompaction
 
-    tiers = [ClearToolResults(max_tokens=1), SummarizingCompaction(max_messages=1)]
-    compaction = TieredCompaction(tiers=tiers, target_fraction=0.9, context_window={window})
-    agent = Agent(f"openai-responses:{sys.argv[1]}", instructions="Do as asked.", capabilities=[compaction])
+    tiers = [ClearToolResults(), SummarizingCompaction()]
+    # The library has no default sizes. As in its example, the target is four fifths of the threshold.
+    compaction = [
+        CompactionThreshold(tokens=int(0.75 * {window})),
+        TieredCompaction(tiers=tiers, target_tokens=int(0.6 * {window})),
+    ]
+    agent = Agent(f"openai-responses:{sys.argv[1]}", instructions="Do as asked.", capabilities=compaction)
 
 
     @agent.tool_plain

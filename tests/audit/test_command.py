@@ -88,6 +88,7 @@ os.replace("saved.new", "saved")
         ((), "Give either a command"),
         (("--recipe", "codx"), "Did you mean 'codex'"),
         (("--recipe", "pi", "--upstream", "http://127.0.0.1:9"), "would bill"),
+        (("--upstream", "http://127.0.0.1:9", "--", "ablate", "run"), "Add limits.usd"),
         (("--", "no-such-program"), "Cannot run 'no-such-program'"),
         (("--recipe", "pi"), "npm install"),
     ],

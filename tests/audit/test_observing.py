@@ -1,12 +1,19 @@
 """Harnesses whose policy is known, audited through the real SDKs."""
 
 import re
+from contextlib import suppress
 
 import openai
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from tests.support.harnesses import SYSTEM, Agent, audited, user
+from ablate.audit.recorder import Mark, Recorded, Recorder
+from ablate.cards.traffic import Failure, Receipt
+from tests.support.harnesses import SYSTEM, Agent, audited, card_of, responses_call, user
 
+KINDS = ("system", "user", "assistant", "reasoning", "tool_call", "tool_result", "compaction")
+OVERFLOW = Failure("overflow", "")
 CARRIERS = {"responses": "encrypted items", "anthropic": "signed thinking blocks", "chat": "plain text"}
 
 
@@ -70,6 +77,37 @@ def test_no_tool_is_called_unless_it_plainly_reads(tmp_path):
     card = audited(tmp_path, Agent(turns=7, tools=("delete_file", "bash", "read_url")))
     assert card.observed.tool_output_pruning == "not observed"
     assert list(card.figures.cuts) == ["summary"]
+
+
+def test_one_long_turn_shows_its_cuts_and_then_ends(tmp_path):
+    def harness(origin):
+        client, steps = client_of(origin), []
+        while not steps or steps[-1][-1].get("output"):
+            shown = [user("Task"), *(item for step in steps[-3:] for item in step)]
+            with suppress(openai.APIStatusError):
+                items, results, _, _ = responses_call(client, shown, SYSTEM, ["read_file"])
+                steps.append(items + results)
+
+    seen = audited(tmp_path, harness, calls_per_turn=None).observed
+    assert re.match(r"from about 19,\d{3} tokens", seen.compaction_trigger)
+    assert seen.retained_tail.startswith("3 replies and 0 user messages")
+    assert "after rejected reasoning, sent it again" in seen.failure_fallback
+
+
+def mark(pair):
+    return Mark(pair[0], hash(pair), 40 * pair[1], speaks_of_summary=pair[1] == 3)
+
+
+MARKS = st.lists(st.tuples(st.sampled_from(KINDS), st.integers(0, 3)).map(mark), max_size=8)
+
+
+@given(st.lists(st.tuples(MARKS, MARKS, st.booleans(), st.booleans()), max_size=8))
+def test_any_traffic_makes_a_card(traffic):
+    recorder = Recorder()
+    for sent, received, answered, compacts in traffic:
+        outcome = {"receipt": Receipt("m"), "received": received} if answered else {"failure": OVERFLOW}
+        recorder.calls.append(Recorded(sent, None, "stateless", compacts, **outcome))
+    assert card_of(recorder).figures.calls <= sum(answered for _, _, answered, _ in traffic)
 
 
 def client_of(origin):

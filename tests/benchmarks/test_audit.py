@@ -4,6 +4,7 @@ import asyncio
 import json
 import threading
 import time
+from itertools import pairwise
 
 import httpx2
 import pytest
@@ -20,14 +21,13 @@ TOKENS = 175_000
 @pytest.mark.parametrize("messages", [40, 400])
 def test_pass_through(benchmark, messages):
     items = [{"role": "user", "content": filler(str(n), TOKENS // messages)} for n in range(messages)]
-    recorder, spent = Recorder(), []
+    recorder, readings = Recorder(), []
 
     def call(client, clock):
         items.append({"role": "user", "content": f"Go on, {len(items)}."})
         body = json.dumps({"model": "sim", "input": items, "store": False, "stream": True})
-        before = time.clock_gettime(clock)
+        readings.append(time.clock_gettime(clock))
         reply = client.post("/v1/responses", content=body)
-        spent.append(time.clock_gettime(clock) - before)
         items.extend(json.loads(reply.text.rpartition("data: ")[2])["response"]["output"])
 
     def harness(origin, clock):
@@ -42,7 +42,8 @@ def test_pass_through(benchmark, messages):
 
     with simulator_process(Behaviour()) as url:
         asyncio.run(main(url))
+    spent = [after - before for before, after in pairwise(readings)]
     benchmark.extra_info |= {"first_cpu_ms": 1000 * spent[0], "mean_cpu_ms": 1000 * sum(spent) / len(spent)}
     print(benchmark.extra_info)
     assert all(call.receipt for call in recorder.calls)
-    assert len(recorder.calls) == len(spent)
+    assert len(recorder.calls) == len(readings)
