@@ -10,6 +10,7 @@ prune:
   observations: true
   spares: {share: 0.2, most_turns: null, least_turns: 0}
   least_saving: 0
+  target: 1
 summary:
   reads: conversation  # or transcript
   output_chars: null

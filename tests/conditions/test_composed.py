@@ -117,6 +117,12 @@ def test_pruning_at_the_trigger_comes_first_and_a_summary_when_it_is_not_enough(
     assert card.verdicts["history"] == "confirmed"
 
 
+def test_pruning_that_misses_its_target_is_followed_by_a_summary(tmp_path):
+    parts = ("history.prune.when=at_trigger", "history.prune.target=0.2", "limits.actions=10")
+    summary, _, _ = run(tmp_path, *HALF, *parts)
+    assert [cut.method for cut in summary.cuts] == ["summary"]
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_no_protocol_refuses_the_edits_and_the_card_counts_what_they_void(tmp_path, model):
     parts = (

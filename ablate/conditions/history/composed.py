@@ -51,7 +51,8 @@ class Composed(Options):
         size = context.next_size if self.counts_newest else context.finished_size
         triggered = size > limit or context.is_full
         pruned = self.prune.apply(context, len(self._head(context.turns)), triggered)
-        if pruned and context.reserved + context.size(flatten(pruned)) <= limit:
+        enough = min(limit, self.prune.target * context.window) if triggered else context.trigger
+        if pruned and context.reserved + context.size(flatten(pruned)) <= enough:
             return Cut(pruned, method="pruning")
         return await self._summarise(context, pruned or context.turns, limit) if triggered else None
 

@@ -48,6 +48,7 @@ class Pruning(Options):
     observations: bool
     spares: Tail
     least_saving: Share
+    target: Share
 
     def describe(self) -> str | None:
         if self.when == "never":
@@ -55,7 +56,8 @@ class Pruning(Options):
         outputs = "tool results and observations" if self.observations else "tool results"
         when = "at the trigger, before any summary" if self.when == "at_trigger" else "before each turn"
         saving = f", if that frees {self.least_saving:.0%} of the window" if self.least_saving else ""
-        return f"{when}, {outputs} are blanked{saving}; spared: {self.spares.describe()}"
+        target = f"; a summary follows if over {self.target:.0%} is left" if self.target < 1 else ""
+        return f"{when}, {outputs} are blanked{saving}; spared: {self.spares.describe()}{target}"
 
     def apply(self, context: Context, protected: int, triggered: bool) -> list[Turn] | None:
         """All the finished turns, or None if nothing is to be pruned now. The first `protected` stay whole."""
