@@ -10,6 +10,7 @@ from statistics import correlation, fmean
 import msgspec
 
 from ablate.analysis.lineage.history import is_memory
+from ablate.conditions.memory.protocol import PAGE_SAVED
 from ablate.conditions.memory.skills import ledger
 from ablate.conditions.memory.world_model.program import PROGRAM
 from ablate.episode.handover import workspace_files
@@ -36,14 +37,11 @@ _LEAST_PAIRS = 3
 
 
 def measure(records: Sequence[Record]) -> Measures:
-    events = [record for record in records if isinstance(record, Event)]
-    if any(event.name in (ledger.PROPOSED, ledger.INHERITED) for event in events):
-        found = _of_rules(events)
-    elif any(isinstance(record, Start) and record.keeps_workspace for record in records):
-        found = _of_files(records)
-    else:
-        found = _of_entries(records)
-    return dict.fromkeys(MEASURES) | found
+    start = next((record for record in records if isinstance(record, Start)), None)
+    kind = start.settings["memory._target_"].rpartition(".")[2] if start else ""
+    measurers = {"Skills": _of_rules, "Prose": _of_entries, "Learnings": _of_pages}
+    measurer = _of_files if start and start.keeps_workspace else measurers.get(kind)
+    return dict.fromkeys(MEASURES) | (measurer(records) if measurer else {})
 
 
 def mean_over_games(episodes: Iterable[tuple[str, Mapping[str, float | None]]]) -> Measures:
@@ -54,16 +52,19 @@ def mean_over_games(episodes: Iterable[tuple[str, Mapping[str, float | None]]]) 
     return {name: _mean(_mean(each[name] for each in seeds) for seeds in games.values()) for name in MEASURES}
 
 
-def _of_rules(events: Sequence[Event]) -> Measures:
-    def details[Kind](name: str, kind: type[Kind]) -> list[Kind]:
-        return [msgspec.json.decode(event.detail, type=kind) for event in events if event.name == name]
+def _details[Kind](records: Sequence[Record], name: str, kind: type[Kind]) -> list[Kind]:
+    events = (record for record in records if isinstance(record, Event) and record.name == name)
+    return [msgspec.json.decode(event.detail, type=kind) for event in events]
 
-    proposed, inherited = details(ledger.PROPOSED, ledger.Written), details(ledger.INHERITED, ledger.Written)
+
+def _of_rules(records: Sequence[Record]) -> Measures:
+    proposed = _details(records, ledger.PROPOSED, ledger.Written)
+    inherited = _details(records, ledger.INHERITED, ledger.Written)
     admitted, rejected, helped, idle = (
-        set(details(name, int))
+        set(_details(records, name, int))
         for name in (ledger.ADMITTED, ledger.REJECTED, ledger.HELPED, ledger.DID_NOT_HELP)
     )
-    checks = details(ledger.CHECKED, ledger.Check)
+    checks = _details(records, ledger.CHECKED, ledger.Check)
     f1 = _realised(checks)
     entered = [rule for rule in proposed if rule.id in admitted]
     histories = _histories(inherited, entered)
@@ -129,8 +130,6 @@ def _of_files(records: Sequence[Record]) -> Measures:
         if isinstance(record, Event) and record.name in ("backtest", "backtest_passed"):
             program = held.get(PROGRAM)
             passed[program] = passed.get(program, False) or record.name == "backtest_passed"
-    if not versions:
-        return {}
     return {
         "records": len(versions),
         "duplicate_groups": _duplicate_groups(_content(version) for version in held.values() if version),
@@ -166,12 +165,32 @@ def _of_entries(records: Sequence[Record]) -> Measures:
             arguments = calls.pop(0)
             if not record.output.startswith("Error:"):
                 entries.append(msgspec.json.decode(arguments, type=_Entry).entry)
-    if not entries:
-        return {}
     return {
         "records": len(entries),
-        "duplicate_groups": _duplicate_groups(tuple(entry.casefold().split()) for entry in entries),
+        "duplicate_groups": _duplicate_groups(map(_words, entries)),
     }
+
+
+def _of_pages(records: Sequence[Record]) -> Measures:
+    """A record is a page of the manual. The other stores are meant to be overwritten, or are not ours."""
+    if not any(isinstance(record, Start) and _has_manual(record) for record in records):
+        return {}
+    pages: defaultdict[str, list[str]] = defaultdict(list)
+    for title, text in _details(records, PAGE_SAVED, tuple[str, str]):
+        pages[title].append(text)
+    return {
+        "records": len(pages),
+        "duplicate_groups": _duplicate_groups(_words(texts[-1]) for texts in pages.values()),
+        "revised_share": _mean(len(texts) > 1 for texts in pages.values()),
+    }
+
+
+def _has_manual(start: Start) -> bool:
+    return any(str(value).endswith(".GameManual") for value in start.settings.values())
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.casefold().split())
 
 
 def _duplicate_groups(contents: Iterable[Hashable]) -> int:

@@ -1,9 +1,13 @@
 """The memories other than skills, whose measures are counted in tests/conditions/test_skills.py."""
 
+import pytest
+
 from ablate.analysis.memory import MEASURES, mean_over_games, measure
 from ablate.episode.records import Event, Inherited, Start, ToolRun
 from ablate.reporting.memory import episode_measures
+from ablate.simulator.prompt import Answer
 from ablate.simulator.server import Simulator
+from tests.support.games import CLEAR
 from tests.support.runs import play, tiny, using
 
 
@@ -13,7 +17,7 @@ def defined(measures):
 
 
 def start(keeps_workspace=True):
-    return Start(1, {}, None, 0, 0.0, keeps_workspace)
+    return Start(1, {"memory._target_": "mine.Memory"}, None, 0, 0.0, keeps_workspace)
 
 
 def wrote(files):
@@ -26,6 +30,29 @@ def test_prose_has_only_duplicates(tmp_path):
         results = play(tmp_path, simulator, *tiny(tmp_path), "memory=none,prose", "limits.actions=1")
     none, prose = (defined(episode_measures(played)) for played in results.played)
     assert (none, prose) == ({}, {"records": 3, "duplicate_groups": 1})
+
+
+@pytest.mark.parametrize("mode", ["agentic", "always"])
+def test_a_manual_has_duplicates_and_revisions(tmp_path, mode):
+    drafts = iter([[("Red", "Safe."), ("Blue", "Kills.")], [("Red", "kills.")]])
+
+    def player(prompt):
+        last = prompt.entries[-1]
+        if "Add to your manual" in last.text:
+            return Answer("\n\n".join(map("\n".join, next(drafts))))
+        if not prompt.tools or last.kind == "tool_result":
+            return Answer(CLEAR)
+        return Answer(calls=tuple(("save_learning", {"title": a, "text": b}) for a, b in next(drafts)))
+
+    overrides = (*tiny(tmp_path), "memory=learnings", f"memory.mode={mode}", "limits.actions=2")
+    with Simulator(player=player) as simulator:
+        (played,) = play(tmp_path, simulator, *overrides).played
+    assert defined(episode_measures(played)) == {"records": 2, "duplicate_groups": 1, "revised_share": 1 / 2}
+
+
+def test_a_library_that_was_never_used_has_counts_of_zero_and_no_rates():
+    unused = Start(1, {"memory._target_": "ablate.conditions.memory.skills.memory.Skills"}, None, 0, 0.0)
+    assert defined(measure([unused])) == {"records": 0, "duplicate_groups": 0, "proposals": 0}
 
 
 def test_kept_files_have_duplicates_and_revisions():
