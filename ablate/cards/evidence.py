@@ -48,6 +48,10 @@ class Evidence:
     """Of those, calls in which some was not known to be withheld from the model."""
     confirmed: int = 0
     """Of those, calls in which the provider gave evidence of using it."""
+    watched: int = 0
+    """Times that a loss would have shown, in a list of removals or in how the token count grew."""
+    doubted: int = 0
+    """Calls whose token count grew too little for the reasoning to have been in it."""
     lossy: int = 0
     """Calls in which the provider withheld some, or some was not sent."""
     items_sent: int = 0

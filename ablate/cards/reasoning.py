@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ablate.cards.evidence import NOT_SENT, UNCOUNTED, Evidence
+from ablate.cards.growth import GrowthWatch
 from ablate.cards.traffic import Item, Receipt, count_of, tokens_of
 
 # The token check is used only where our estimates have proved to be the provider's own counts.
@@ -31,11 +32,13 @@ class ReasoningWatch:
         self._behind: dict[str, int] = {}
         self._offset: int | None = None
         self._calls: list[_Carried] = []
+        self._growth = GrowthWatch()
 
     def see(
         self, request: Sequence[Item], open_turn: int, receipt: Receipt, received: Sequence[Item]
     ) -> None:
         evidence, earlier, current = self._evidence, request[:open_turn], request[open_turn:]
+        self._growth.see(request, receipt, received)
         if receipt.reasoning_mode:
             evidence.reasoning_modes[receipt.reasoning_mode] += 1
         if self._issued_with(current):
@@ -57,6 +60,9 @@ class ReasoningWatch:
                 self._behind[visible[-1].fingerprint] = thoughts
 
     def finish(self) -> None:
+        watched, doubted = self._growth.finish()
+        self._evidence.watched += watched
+        self._evidence.doubted += doubted
         measured = [call for call in self._calls if call.sent and not call.receipt.removed]
         fitting = sum(_short_by(call, 0) or _short_by(call, call.tokens) for call in measured)
         for call in self._calls:
@@ -69,18 +75,15 @@ class ReasoningWatch:
     def _count(self, call: _Carried, counts_are_exact: bool) -> None:
         evidence, receipt = self._evidence, call.receipt
         withheld = Counter(receipt.removed or ())
-        testable = counts_are_exact and call.missing is not None and call.tokens > 2 * call.tolerance
+        testable = counts_are_exact and call.missing is not None and call.tokens > 4 * call.tolerance
         if receipt.reasoning_mode == "current_turn" and not withheld:
             withheld["turn_boundary"] = call.sent
-        if (
-            testable
-            and not withheld
-            and (call.missing or 0) > max(call.tolerance, call.tokens / call.sent / 2)
-        ):
-            withheld[UNCOUNTED] = min(call.sent, round(call.sent * (call.missing or 0) / call.tokens))
+        if testable and not withheld and _short_by(call, call.tokens):
+            withheld[UNCOUNTED] = call.sent
         used = max(0, call.sent - withheld.total())
-        reported = receipt.reasoning_mode == "all_turns" or receipt.removed is not None
-        has_evidence = reported or (testable and _short_by(call, 0))
+        # An empty list of removals is not enough: it leaves out what a model strips as a matter of course.
+        has_evidence = receipt.reasoning_mode == "all_turns" or (testable and _short_by(call, 0))
+        evidence.watched += used > 0 and receipt.removed is not None
         evidence.could_carry += 1
         evidence.carried += call.sent > 0
         evidence.reached += used > 0

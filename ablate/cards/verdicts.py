@@ -10,6 +10,8 @@ from ablate.cards.observed import ratio
 from ablate.conditions.history.protocol import HISTORY_LOSS
 from ablate.conditions.memory.protocol import MEMORY_LISTED, MEMORY_LOSS, MEMORY_READ
 
+_SHARE_WATCHED = 0.25
+
 Judgement = tuple[Verdict, Basis]
 
 
@@ -36,6 +38,8 @@ def _reasoning(declared: Declaration, evidence: Evidence) -> tuple[Verdict, int,
     if len(evidence.models) > 1:
         others = evidence.models.total() - max(evidence.models.values())
         return "degraded", others, "more than one model answered, so the cell is not one model's reasoning"
+    if lost := evidence.could_carry_within_turn - evidence.carried_within_turn:
+        return "degraded", lost, "some calls lost the reasoning of their own turn"
     return _retain(declared, evidence) if declared.retains_reasoning else _discard(evidence)
 
 
@@ -59,7 +63,15 @@ def _retain(declared: Declaration, evidence: Evidence) -> tuple[Verdict, int, st
         return "inert", 0, f"no earlier reasoning reached the model ({losses})"
     if evidence.lossy:
         return "degraded", evidence.lossy, f"some calls lost earlier reasoning ({losses})"
-    if evidence.confirmed < evidence.reached and not declared.replay_proven:
+    if evidence.doubted:
+        return (
+            "unverified",
+            evidence.doubted,
+            "in some calls the token count is too low to hold the reasoning sent",
+        )
+    # The preflight speaks for the start. It holds for the rest only if a later loss would have shown.
+    proven = declared.replay_proven and evidence.watched >= _SHARE_WATCHED * evidence.reached
+    if evidence.confirmed < evidence.reached and not proven:
         return (
             "unverified",
             evidence.carried,

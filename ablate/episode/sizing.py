@@ -47,7 +47,8 @@ class Sizer:
     def from_compaction(self, reply: Message) -> Message:
         """A reply without what its last compaction stands for."""
         start = max(index for index, part in enumerate(reply.parts) if isinstance(part, Compaction))
-        if not start:
+        # The result of a call must still find that call before it.
+        if not start or any(isinstance(part, ToolCall) for part in reply.parts[:start]):
             return reply
         rest = self.message("reply", reply.parts[start:], reply.turn)
         return replace(rest, reasoning_tokens=reply.reasoning_tokens if rest.has(Reasoning) else 0)

@@ -8,7 +8,17 @@ from ablate.models.transport import cut_stream
 
 # Text under these keys comes in pieces. Anything else is sent whole, and sometimes again with every chunk.
 _GROWING = frozenset(
-    {"content", "refusal", "reasoning", "reasoning_content", "arguments", "text", "summary", "data"}
+    {
+        "content",
+        "refusal",
+        "reasoning",
+        "reasoning_content",
+        "thinking",
+        "arguments",
+        "text",
+        "summary",
+        "data",
+    }
 )
 
 
@@ -57,6 +67,8 @@ def _merge_entry(entries: list[Any], entry: Any) -> None:
 
 def _continues(earlier: Wire, entry: Wire) -> bool:
     """An index is not enough: some servers give none, and some give every entry the same."""
+    if entry.get("data") and earlier.get("data") and not entry.get("id"):
+        return False
     same_place = earlier.get("index") == entry.get("index")
     return same_place and all(
         not entry.get(key) or earlier.get(key) in (None, entry[key]) for key in ("id", "type")

@@ -25,9 +25,11 @@ _SIGNS: dict[FailureKind, tuple[str, ...]] = {
         *("invalid `signature`", "invalid `data`", "invalid signature", "corrupted thought signature"),
         *("compaction_signature_invalid", "compaction_content_mismatch"),
     ),
-    "rejected": ("invalid_request_error", "invalid_prompt"),
+    "rejected": ("invalid_request_error", "invalid_prompt", "_policy", "data_residency_mismatch"),
 }
 _FATAL_STATUSES = (401, 402, 403)
+# A gateway gave up on a call that the model behind it may have finished.
+_GATEWAY_STATUSES = (502, 504, 524)
 _TRANSIENT_STATUSES = (408, 409, 429)
 
 
@@ -47,7 +49,7 @@ def classify(body: Any, status: int | None = None, headers: Mapping[str, str] | 
     return CallError(
         _kind(" ".join([*labels, text]).lower(), status or code),
         f"HTTP {status} {text}" if status else text,
-        maybe_billed=status is None,
+        maybe_billed=status is None or status in _GATEWAY_STATUSES,
         retry_after=_retry_after(headers or {}),
     )
 

@@ -47,7 +47,12 @@ def _configured(price: Price, usage: Usage) -> float:
 
 
 def _listed(spec: ModelSpec, usage: Usage) -> float | None:
-    if spec.provider is None:
+    # These change the bill by rates that are not listed.
+    unlisted = (
+        spec.request.get("inference_geo")
+        or (spec.request.get("prompt_cache_options") or {}).get("ttl") == "12h"
+    )
+    if spec.provider is None or unlisted:
         return None
     import genai_prices
 
@@ -59,13 +64,13 @@ def _listed(spec: ModelSpec, usage: Usage) -> float | None:
         cache_write_1h_tokens=usage.cache_write_tokens if long_lived else None,
         output_tokens=usage.output_tokens,
     )
-    tier = spec.request.get("service_tier")
+    context = {key: str(spec.request[key]) for key in ("service_tier", "speed") if spec.request.get(key)}
     try:
         calculation = genai_prices.calc_price(
             tokens,
             spec.name,
             provider_id=spec.provider,
-            price_context={"service_tier": tier} if tier else None,
+            price_context=context,
         )
     except LookupError:
         return None

@@ -3,14 +3,20 @@
 from collections.abc import Sequence
 
 from ablate.episode.transcript import Compaction, Message, Reasoning, ToolCall
+from ablate.models.think_tags import ANY_TAG
 
 _LONGEST_MESSAGE = 400
 _SHORTEST_QUOTE = 16
+_CODE_AND_CAUSE = 60
 
 
 def redact(text: str, messages: Sequence[Message], key: str | None) -> str:
     """One line, cut short where it starts to quote reasoning, a blob or the key."""
-    text = " ".join(text.split())[:_LONGEST_MESSAGE]
+    text = " ".join((text.replace(key, "[key]") if key else text).split())
+    # A server can quote what the model has just written, which no request holds.
+    if tag := ANY_TAG.search(text):
+        text = f"{text[: min(tag.start(), _CODE_AND_CAUSE)]}[withheld]"
+    text = text[:_LONGEST_MESSAGE]
     private = (
         part.wire for m in messages for part in m.parts if isinstance(part, Reasoning | Compaction | ToolCall)
     )

@@ -31,7 +31,7 @@ class ResponsesAdapter:
             # A message with inline thoughts is held twice, whole and then without them. The first is sent.
             return [next(same) for _, same in groupby(items, lambda item: item.get("id") or id(item))]
         # An id ties its item to the reasoning that came with it, and is refused without that reasoning.
-        return [item if item["type"] == "compaction" else _without(item, "id") for item in items]
+        return [_detached(item) for item in items]
 
     @staticmethod
     def describe(item: Wire) -> list[Content]:
@@ -91,6 +91,13 @@ def _input_item(part: Part, role: str) -> Wire:
     return {"role": role, "content": part.text}
 
 
+def _detached(item: Wire) -> Wire:
+    if item["type"] == "message":
+        phase = {"phase": item["phase"]} if item.get("phase") else {}
+        return {"type": "message", "role": "assistant", "content": _text(item), **phase}
+    return item if item["type"] == "compaction" else _without(item, "id")
+
+
 def _without(item: Wire, unwanted: str) -> Wire:
     return {key: value for key, value in item.items() if key != unwanted}
 
@@ -110,7 +117,7 @@ async def assemble(events: AsyncIterator[Wire]) -> Wire:
             response = event["response"]
     if response is None:
         raise cut_stream()
-    return {**response, "output": response.get("output") or items}
+    return {**response, "output": items or response.get("output") or []}
 
 
 def parse(response: Wire) -> Reply:

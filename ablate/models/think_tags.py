@@ -2,12 +2,22 @@
 
 import re
 
-_TAG = r"(?:think|thinking|thought)"
+_PAIRS = (
+    *((f"<{name}>", f"</{name}>") for name in ("think", "thinking", "thought", "reasoning", "seed:think")),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|channel|>analysis", "<|end|>"),
+)
+_OPENING = "|".join(re.escape(opening) for opening, _ in _PAIRS)
+_CLOSING = "|".join(re.escape(closing) for _, closing in _PAIRS[:-1])
+ANY_TAG = re.compile(f"{_OPENING}|{_CLOSING}")
 # An unclosed block runs to the end. A template that opens the block itself leaves only the closing tag.
-_THOUGHT = re.compile(rf"<{_TAG}>.*?(?:</{_TAG}>|\Z)|\A(?:(?!<{_TAG}>).)*?</{_TAG}>", re.DOTALL)
+_BLOCKS = "|".join(rf"{re.escape(opening)}.*?(?:{re.escape(closing)}|\Z)" for opening, closing in _PAIRS)
+_THOUGHT = re.compile(rf"{_BLOCKS}|\A(?:(?!{_OPENING}).)*?(?:{_CLOSING})", re.DOTALL)
 
 
 def split_thoughts(text: str) -> tuple[str, str]:
     """The reasoning with its tags, and the visible text. Text that has no tags comes back untouched."""
-    thoughts = "".join(_THOUGHT.findall(text)) if "<th" in text or "</th" in text else ""
-    return (thoughts, _THOUGHT.sub("", text).strip()) if thoughts else ("", text)
+    if not ANY_TAG.search(text):
+        return "", text
+    return "".join(_THOUGHT.findall(text)), _THOUGHT.sub("", text).strip()

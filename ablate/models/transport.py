@@ -36,11 +36,13 @@ class Transport:
     def __init__(self, sdk: ModuleType, client_class: Callable[..., Any], spec: ModelSpec) -> None:
         self._sdk = sdk
         self._spec = spec
+        is_vendor = spec.provider == sdk.__name__
         self._client = client_class(
             # Always explicit, or the SDK would send whatever key it finds to a server that it is not for.
             api_key=api_key(spec) or "none",
             base_url=spec.base_url,
             max_retries=0,
+            default_headers={} if is_vendor else dict.fromkeys(_vendor_headers(), sdk.omit),
             timeout=httpx2.Timeout(spec.timeout_seconds, connect=_CONNECT_SECONDS, pool=None),
             http_client=sdk.DefaultAioHttpClient(
                 limits=httpx2.Limits(max_connections=10_000, keepalive_expiry=4),
@@ -103,6 +105,13 @@ async def stream_events(response: httpx2.Response) -> AsyncIterator[Wire]:
             if data.get("error") or "error" in (data.get("type"), data.get("object")):
                 raise classify(data)
             yield data
+
+
+def _vendor_headers() -> list[str]:
+    """Those that an SDK takes from the environment, and that are meant for its maker alone."""
+    custom = "\n".join(os.environ.get(f"{vendor}_CUSTOM_HEADERS", "") for vendor in ("OPENAI", "ANTHROPIC"))
+    names = (line.partition(":")[0].strip() for line in custom.splitlines() if ":" in line)
+    return ["OpenAI-Organization", "OpenAI-Project", *names]
 
 
 def cut_stream() -> CallError:

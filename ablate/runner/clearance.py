@@ -21,6 +21,13 @@ _LONGEST_RETRY = 10.0
 async def clear_cells(session: Session, endpoints: Endpoints, allowance: Allowance) -> None:
     """Adds the cells that pass to the session's manifest. Raises UsageError if one does not."""
     waiting = {job.settings.fingerprint: job.settings for job in session.jobs}
+    for cell in session.manifest.cells:
+        # A server that does not say what it used may have been changed since, so its proof lapses.
+        settings = waiting.get(cell.fingerprint)
+        if settings and cell.declaration["retains_reasoning"] and not settings.model.reasoning_context:
+            session.manifest.preflight.pop(cell.fingerprint, None)
+    if not session.design.run.preflight:
+        return
     groups: dict[tuple[str, bool], dict[str, Declaration]] = defaultdict(dict)
     for cell in session.manifest.cells:
         if (settings := waiting.get(cell.fingerprint)) and cell.fingerprint not in session.manifest.preflight:

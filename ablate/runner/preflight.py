@@ -24,7 +24,8 @@ _QUESTIONS = (
     "What is the sum of your answers so far?",
 )
 _SMALLEST_THRESHOLD = 1000
-_PADDING = " ".join(f"Locker {number} holds {number * 37 % 101} coins." for number in range(250))
+# Nothing that a summary would keep.
+_PADDING = "This sentence is filler, and can be forgotten. " * 200
 
 
 class _Nothing(BaseModel):
@@ -155,20 +156,27 @@ class Preflight:
             self._refuse(f"it gave no summary ({receipt.stop})", "Use history=truncate.")
 
     async def _check_native(self, history: Sequence[Message]) -> None:
-        advice, padded = "Use history=compact.", self._say("observation", f"{_PADDING} {_QUESTIONS[-1]}")
+        advice = "Use history=compact."
+        padded = [*history, self._say("observation", f"{_PADDING} {_QUESTIONS[1]}")]
         in_reply = self._spec.native_compaction == "in_reply"
         options = {"compact_above": _SMALLEST_THRESHOLD} if in_reply else {"compact_now": True}
-        reply, _ = await self._must_ask([*history, padded], "compact", advice, "compaction", **options)
-        if not reply.has(Compaction):
+        block, _ = await self._must_ask(padded, "compact", advice, "compaction", **options)
+        if not block.has(Compaction):
             self._refuse("it returned no compaction", advice)
-        compacted = [
-            history[0],
-            self._caller.sizer.from_compaction(reply),
-            self._say("observation", _QUESTIONS[0]),
-        ]
-        size = (await self._must_ask(compacted, "take its compaction back", advice)).receipt.context_tokens
-        if size and (before := await self._size([*history, padded])) and size >= before:
-            self._refuse(f"its compaction freed no space ({before:,} tokens became {size:,})", advice)
+        reply, before = await self._must_ask(padded, "answer", advice)
+        # On demand, a reply that follows what was compacted is kept, and its reasoning should stay valid.
+        tail = [] if in_reply else [reply if self._blank.use_earlier_reasoning else reply.without_reasoning()]
+        compacted = [history[0], self._caller.sizer.from_compaction(block), *tail]
+        _, after = await self._must_ask(
+            [*compacted, self._say("observation", _QUESTIONS[-1])], "take its compaction back", advice
+        )
+        if after.removed:
+            self._refuse("it drops the reasoning that follows a compaction", "Set history.keep=0.")
+        size = (after.context_tokens or 0) - self._caller.sizer.size(tail)
+        if before.context_tokens and size >= before.context_tokens:
+            self._refuse(
+                f"its compaction freed no space ({before.context_tokens:,} tokens became {size:,})", advice
+            )
 
     async def _must_ask(
         self, messages: Sequence[Message], doing: str, advice: str, purpose: Purpose = "act", **options: Any
@@ -191,8 +199,12 @@ class Preflight:
         return self._caller.sizer.message(kind, [Text(text)], 0)
 
     def _how_to_reason(self) -> str:
-        switch = "model.thinking" if self._spec.protocol == "anthropic" else "model.effort"
-        return f"Set reasoning=discard, or make it reason with {switch}."
+        switch = (
+            "model.thinking"
+            if self._spec.protocol == "anthropic" and not self._spec.thinking
+            else "model.effort"
+        )
+        return f"Set reasoning=discard, or make it reason with {switch}. If it reasons only in play, set preflight=false."
 
     def _refuse(self, problem: str, advice: str) -> NoReturn:
         raise UsageError(f"The preflight of {self._spec.name} failed: {problem}. {advice}")

@@ -1,7 +1,9 @@
 """Checks a design against the games and the environment, before anything is written or spent."""
 
+import os
 import platform
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -37,6 +39,7 @@ class Prepared:
 def check_access(design: Design) -> None:
     for cell in design.cells:
         _check_access(cell.settings.model, design.run.limits)
+        _check_key_is_for_host(cell.settings.model, design.overrides)
     suite: Suite = build("suite", design.run.suite.source)
     if suite.needs_sandbox or any(cell.settings.tools != "none" for cell in design.cells):
         require_sandbox()
@@ -167,4 +170,20 @@ def _check_access(model: ModelSpec, limits: Limits) -> None:
     if limits.usd is None and limits.tokens is None:
         raise UsageError(
             f"{model.name} is not on loopback, so it needs a cap. Add limits.usd=N or limits.tokens=N."
+        )
+
+
+def _check_key_is_for_host(model: ModelSpec, overrides: Sequence[str]) -> None:
+    """`model=chat` takes any server, and OpenAI's key must not reach another company's by default."""
+    expected = model.host in ("loopback", "api.openai.com") or model.base_url == os.environ.get(
+        "OPENAI_BASE_URL"
+    )
+    if (
+        model.preset == "chat"
+        and not expected
+        and not any("model.api_key_env=" in given for given in overrides)
+    ):
+        raise UsageError(
+            f"{model.api_key_env} would be sent to {model.host}. Name that server's variable with "
+            "model.api_key_env=NAME, or null if it needs no key."
         )

@@ -24,8 +24,7 @@ async def run_session(session: Session, show: Callable[[Progress], None] = lambd
     """Returns when every episode has an ending or the run is stopped."""
     async with open_executor(session) as executor, Endpoints() as endpoints:
         ledger = Ledger(session.design.run.limits, session.progress.spent)
-        if session.design.run.preflight:
-            await clear_cells(session, endpoints, ledger)
+        await clear_cells(session, endpoints, ledger)
         session.save()
         with ballast(session.design.folder, min(session.design.run.concurrency, len(session.jobs))):
             await _Run(session, executor, endpoints, ledger, show).play_all()

@@ -29,7 +29,7 @@ def run(folder, model, *overrides, faults=(), player=None):
 def test_it_frees_space_and_loses_no_reasoning(tmp_path, model, stream, memory):
     player = using(lambda: [("remember", {"entry": "x"})]) if memory == "prose" else None
     summary, card, simulator = run(
-        tmp_path, model, f"model.stream={stream}", f"memory={memory}", player=player
+        tmp_path, model, f"model.stream={stream}", f"memory={memory}", "preflight=true", player=player
     )
     assert (summary.actions, card.verdicts["history"], card.verdicts["reasoning"]) == (
         20,
@@ -74,7 +74,9 @@ def test_compaction_that_keeps_freeing_nothing_ends_the_episode(tmp_path, model,
 
 @pytest.mark.parametrize("kind", ["failed_compaction", "compaction_unavailable"])
 def test_on_demand_one_failure_is_tried_again(tmp_path, kind):
-    summary, card, _ = run(tmp_path, "sim_anthropic", faults=[Fault(kind=kind, requests=[1])])
+    summary, card, _ = run(
+        tmp_path, "sim_anthropic", "preflight=true", faults=[Fault(kind=kind, requests=[2])]
+    )
     assert (summary.actions, summary.retries, card.verdict) == (20, 1, "confirmed")
 
 

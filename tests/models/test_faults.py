@@ -6,7 +6,8 @@ import pytest
 
 from ablate.simulator.behaviour import Behaviour, Fault
 from ablate.simulator.server import Simulator
-from tests.support.runs import MODELS, SUMMARY, assert_billed, only, play, saying, tiny, wants_summary
+from tests.support.games import ANIMATE
+from tests.support.runs import MODELS, SUMMARY, assert_billed, only, play, saying, tiny, using, wants_summary
 
 every_model = pytest.mark.parametrize("model", MODELS)
 
@@ -195,3 +196,34 @@ def test_the_thinking_that_a_cut_voids_on_anthropic_is_counted(tmp_path, overrid
     summary, card, _ = run(tmp_path, "sim_anthropic", "limits.actions=8", *overrides)
     assert (summary.actions, summary.retries, card.verdicts["reasoning"]) == (8, retries, "degraded")
     assert list(card.figures.reasoning_items_dropped) == [reason]
+
+
+def test_a_rejected_blob_in_a_tool_loop_degrades_a_discard_cell_too(tmp_path):
+    player = using(lambda: [("remember", {"entry": "x"})])
+    overrides = ("memory=prose", "reasoning=discard", "limits.actions=3")
+    _, card, _ = run(tmp_path, "sim", *overrides, player=player, **fault("rejected_blob", requests=[4]))
+    assert card.verdicts["reasoning"] == "degraded"
+
+
+@pytest.mark.parametrize("model", ["sim", "sim_anthropic"])
+def test_wherever_a_cut_falls_calls_results_and_reasoning_leave_together(tmp_path, model):
+    player = using(lambda: [("remember", {"entry": "x" * 300})] * 2)
+    windows = ",".join(map(str, range(14_000, 20_000, 500)))
+    with Simulator(player=player, record=True) as simulator:
+        overrides = (
+            f"model={model}",
+            "memory=prose",
+            "history=truncate",
+            f"window={windows}",
+            "limits.actions=6",
+        )
+        results = play(tmp_path, simulator, *tiny(tmp_path), *overrides)
+    assert {request.status for request in simulator.requests} == {200}
+    assert (results.episodes.truncations > 0).all()
+
+
+def test_an_observation_that_jumps_past_the_window_is_compacted_before_it_is_sent(tmp_path):
+    player = saying(*["ACTION2"] * 7, ANIMATE)
+    summary, card, _ = run(tmp_path, "sim", "max_frames=7", "window=40000", player=player, window=40_000)
+    assert (summary.actions, summary.retries, card.verdict) == (10, 0, "confirmed")
+    assert summary.cuts[0].tokens_before > 60_000

@@ -141,6 +141,8 @@ def test_request_settings_pass_through_and_show_on_the_card(tmp_path, model, eff
 def test_the_seed_and_the_users_keys_go_only_where_they_belong(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "the-users-key")
     monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "the-users-key")
+    monkeypatch.setenv("OPENAI_ORG_ID", "the-users-key")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: the-users-key")
     for model in MODELS:
         _, simulator = run(tmp_path, Behaviour(), f"model={model}", "limits.actions=1")
         assert "the-users-key" not in str(simulator.requests[0].headers)

@@ -1,6 +1,7 @@
 """However reasoning is lost in silence, the preflight refuses or the card withholds `confirmed`."""
 
 import pytest
+import tiktoken
 
 from ablate.errors import UsageError
 from ablate.simulator.behaviour import Behaviour, Fault
@@ -126,13 +127,46 @@ def test_what_is_impossible_is_refused(tmp_path, model, switches, overrides, adv
     ("model", "history"),
     [*((model, "compact") for model in MODELS), ("sim", "native"), ("sim_anthropic", "native")],
 )
-def test_it_is_small_billed_and_done_once(tmp_path, model, history):
+def test_it_is_small_billed_and_repeated_only_where_replies_give_no_evidence(tmp_path, model, history):
     results, simulator = run(tmp_path, model, {}, "preflight=true", f"history={history}")
     assert_billed(results, simulator)
     (preflight,) = results.preflight
-    assert preflight.calls <= 8
-    assert preflight.usage.total < 25_000
+    assert preflight.calls <= 9
+    assert preflight.usage.total < 30_000
     assert not list(results.folder.rglob("*.private"))
     extended, _ = run(tmp_path, model, {}, "preflight=true", f"history={history}", "seeds=2")
-    assert len(extended.preflight) == 1
+    assert len(extended.preflight) == (1 if model == "sim" else 2)
     assert extended.cards["all"].provenance["preflight"] == "passed"
+
+
+@pytest.fixture
+def another_tokenizer(monkeypatch):
+    """A server that counts a token for every three bytes, which our estimates know nothing of."""
+    vocabulary = tiktoken.Encoding("triples", pat_str=r"[\s\S]", mergeable_ranks={b"a": 0}, special_tokens={})
+    monkeypatch.setattr(vocabulary, "encode_ordinary", lambda text: range(0, len(text), 3))
+    monkeypatch.setattr(tiktoken, "get_encoding", lambda name: vocabulary)
+    return {"encoding": "r50k_base"}
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("rules", "verdict"),
+    [(None, "confirmed"), ({"requests": [9]}, "unverified"), ({"from_request": 9}, "unverified")],
+)
+def test_a_late_loss_shows_whatever_the_tokenizer(tmp_path, another_tokenizer, model, rules, verdict):
+    faults = [Fault(kind="dropped_reasoning", **rules)] if rules else []
+    results, _ = run(
+        tmp_path, model, {**another_tokenizer, "faults": faults}, "preflight=true", "history=full"
+    )
+    assert only(results)[1].verdicts["reasoning"] == verdict
+
+
+def test_an_empty_list_of_removals_confirms_nothing_by_itself(tmp_path, another_tokenizer):
+    results, _ = run(tmp_path, "sim_anthropic", {**another_tokenizer, **IGNORED}, "history=full")
+    assert only(results)[1].verdicts["reasoning"] == "unverified"
+
+
+def test_a_server_that_changed_between_two_starts_is_caught(tmp_path):
+    run(tmp_path, "sim_chat", {}, "preflight=true")
+    with pytest.raises(UsageError, match="preserve_thinking"):
+        run(tmp_path, "sim_chat", {"needs_preserve_thinking": True}, "preflight=true", "seeds=2")

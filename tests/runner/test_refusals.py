@@ -15,6 +15,11 @@ REMOTE = ("model=openai", "model.base_url=https://provider.invalid/v1", "model.e
     [
         ((*REMOTE, "limits.usd=1", "model.api_key_env=UNSET_KEY"), "UNSET_KEY is not set"),
         (REMOTE, "needs a cap"),
+        ((*REMOTE, "model=chat", "model.name=any", "limits.tokens=9"), "would be sent to provider.invalid"),
+        (
+            (*REMOTE, "model.request.prompt_cache_options.ttl=12h", "limits.usd=1"),
+            "price of gpt-5.6-sol is unknown",
+        ),
         ((*REMOTE, "model.name=unheard-of", "limits.usd=1"), "model.price.input"),
         (("window=5000",), r"Set window=\d+ or more"),
         (("suite.games=[mace]",), "Did you mean 'maze'"),

@@ -73,7 +73,7 @@ def using(calls, reply="ACTION2", thought="A tool would help. " * 10):
     def player(prompt):
         if wants_summary(prompt):
             return Answer(SUMMARY, "Looking back.")
-        if prompt.entries[-1].kind == "tool_result":
+        if prompt.entries[-1].kind == "tool_result" or not prompt.tools:
             return Answer(reply, thought)
         return Answer("", thought, tuple(calls()))
 
@@ -101,7 +101,7 @@ def assert_billed(results, simulator):
     if any(summary.unmetered_calls for summary in summaries):
         assert usage.total <= bill.input_tokens + bill.output_tokens <= results.charged.tokens
     else:
-        for count in ("input_tokens", "cached_tokens", "output_tokens"):
+        for count in ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens"):
             assert getattr(usage, count) == getattr(bill, count)
 
 

@@ -1,0 +1,152 @@
+"""Replies in shapes that the simulator does not make."""
+
+import asyncio
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ablate.cards.traffic import Usage
+from ablate.config.grid import load_design
+from ablate.episode.sizing import Sizer
+from ablate.models import anthropic, chat, chat_stream, prices, responses
+from ablate.models.failures import classify
+from ablate.models.redact import redact
+from ablate.models.think_tags import split_thoughts
+
+REASONING = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "blob"}
+COMMENTARY = {
+    "type": "message",
+    "id": "msg_1",
+    "role": "assistant",
+    "phase": "commentary",
+    "status": "completed",
+    "content": [{"type": "output_text", "text": "Looking.", "annotations": []}],
+}
+CALL = {
+    "type": "function_call",
+    "id": "fc_1",
+    "call_id": "call_1",
+    "name": "shell",
+    "arguments": '{ "command":"ls" }',
+}
+
+
+def model(*overrides):
+    return (
+        load_design(["reasoning=retain", "history=compact", "model.encoding=bytes", *overrides])
+        .cells[0]
+        .settings.model
+    )
+
+
+def reply(*output):
+    return Sizer(model()).message("reply", responses.parse({"output": list(output)}).parts, 1)
+
+
+def assembled(assemble, *events):
+    async def stream():
+        for event in events:
+            yield event
+
+    return asyncio.run(assemble(stream()))
+
+
+def test_commentary_and_a_call_are_replayed_in_order_or_detached_from_their_reasoning():
+    adapter, message = responses.ResponsesAdapter(model("model=openai")), reply(REASONING, COMMENTARY, CALL)
+    assert adapter.encode(message) == [REASONING, COMMENTARY, CALL]
+    assert adapter.encode(message.without_reasoning()) == [
+        {"type": "message", "role": "assistant", "content": "Looking.", "phase": "commentary"},
+        {"type": "function_call", "call_id": "call_1", "name": "shell", "arguments": CALL["arguments"]},
+    ]
+
+
+def test_a_compaction_that_follows_a_call_does_not_orphan_its_result():
+    message = reply(REASONING, CALL, {"type": "compaction", "id": "cmp_1", "encrypted_content": "blob"})
+    assert Sizer(model()).from_compaction(message).tool_calls
+
+
+def test_a_streamed_blob_comes_from_the_finished_item():
+    done = {"type": "response.output_item.done", "item": REASONING}
+    final = {"type": "response.completed", "response": {"output": [{**REASONING, "encrypted_content": None}]}}
+    assert assembled(responses.assemble, done, final)["output"] == [REASONING]
+
+
+def test_a_compaction_pass_is_billed_but_is_not_the_contexts_size():
+    passes = [
+        {
+            "type": "compaction",
+            "input_tokens": 100,
+            "cache_creation_input_tokens": 55_000,
+            "output_tokens": 80,
+        },
+        {"type": "message", "input_tokens": 229, "output_tokens": 5},
+    ]
+    usage = {"input_tokens": 229, "output_tokens": 5, "iterations": passes}
+    receipt = anthropic.parse({"stop_reason": "end_turn", "content": [], "usage": usage}).receipt
+    assert (receipt.usage, receipt.context_tokens) == (Usage(55_329, 0, 55_000, 85), 229)
+
+
+def test_signed_blocks_in_a_chat_stream_come_back_whole_and_apart():
+    deltas = [
+        {"thinking_blocks": [{"type": "thinking", "thinking": "first "}]},
+        {"thinking_blocks": [{"type": "thinking", "thinking": "second", "signature": "sig"}]},
+        *(
+            {"reasoning_details": [{"type": "reasoning.encrypted", "index": 0, "data": data}]}
+            for data in ("A=", "B=")
+        ),
+    ]
+    events = [
+        *({"choices": [{"delta": delta}]} for delta in deltas),
+        {"choices": [{"finish_reason": "stop"}]},
+    ]
+    (thought,) = chat.parse(assembled(chat_stream.assemble, *events)).parts
+    assert thought.wire["thinking_blocks"] == [
+        {"type": "thinking", "thinking": "first second", "signature": "sig"}
+    ]
+    assert [detail["data"] for detail in thought.wire["reasoning_details"]] == ["A=", "B="]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "kind", "billed"),
+    [
+        ("<html>Gateway timeout</html>", 504, "transient", True),
+        ({"error": {"code": "bio_policy", "message": "No."}}, None, "rejected", True),
+        ({"error": {"code": 429, "message": "Slow down."}}, None, "transient", True),
+        ([{"error": {"code": 400, "message": "API key not valid."}}], 400, "fatal", False),
+    ],
+)
+def test_errors(body, status, kind, billed):
+    error = classify(body, status)
+    assert (error.kind, error.maybe_billed) == (kind, billed)
+
+
+def test_an_error_quotes_neither_a_key_nor_reasoning():
+    assert redact("Bad key abc123.", [], "abc123") == "Bad key [key]."
+    assert redact("Cannot parse <think>a secret", [], None) == "Cannot parse [withheld]"
+    message = reply({**REASONING, "encrypted_content": "gAAAAABlongsealedblob"})
+    assert redact("The content gAAAAABlongsealedb... is invalid", [message], None).startswith("The content")
+    assert "gAAAA" not in redact("The content gAAAAABlongsealedb... is invalid", [message], None)
+
+
+plain = st.text("ab <>/\n", max_size=12)
+
+
+@given(
+    plain,
+    plain,
+    st.sampled_from(["<think>{}</think>", "{}</think>", "[THINK]{}[/THINK]", "<reasoning>{}</reasoning>"]),
+)
+def test_tagged_thoughts_are_parted_from_the_reply(thought, text, form):
+    assert split_thoughts(form.format(f"{thought}secret") + text) == (
+        form.format(f"{thought}secret"),
+        text.strip(),
+    )
+    assert split_thoughts(text) == ("", text)
+
+
+def test_request_settings_that_change_the_rate_change_the_price():
+    usage = Usage(100_000, 0, 0, 10_000)
+    standard = prices.cost(model("model=claude-opus-5-5"), usage).usd
+    assert prices.cost(model("model=claude-opus-5-5", "model.request.speed=fast"), usage).usd == 2 * standard
+    assert prices.cost(model("model=claude-opus-5-5", "model.request.inference_geo=us"), usage).usd is None
