@@ -16,11 +16,12 @@ from ablate.simulator.player.state_check import STATE_CHECK
 from ablate.simulator.prompt import Answer, Entry, Prompt
 
 _TEST = "python run_tests.py"
-_NOTE = re.compile(r'^\* repair ([0-9]{1,9}): (\{"[^\n]*\})$', re.MULTILINE)
+_NOTE = re.compile(r'\* repair ([0-9]{1,9}): (\{"[^\n]*\})$', re.MULTILINE)
 _RESULT = re.compile(r"Action ([0-9]{1,9}) of [0-9]+: (.*)\n")
 _MODULE = re.compile(r"\b\w+/[a-z]\w*\.py\b")
-PATIENCE = 6
+PATIENCE = 4
 """Trials before it gives up, and as many again for each file that it has improved."""
+_STORES = {"remember": "entry", "update_session": "text"}
 _SWAPS = (
     *((" < ", " <= "), (" > ", " >= "), (" + ", " - "), (" and ", " or "), (" == ", " != ")),
     *(("min(", "max("), ("True", "False"), (".keys(", ".values("), (".append(", ".add(")),
@@ -71,8 +72,9 @@ def repair(prompt: Prompt, wants_notes: bool) -> Answer:
     progress = _newest_note(prompt, before=step)[1]
     action = _choose(progress, result[2] if result else "", shown.text, Random(f"{prompt.seed} {shown.text}"))
     note = _note(step, progress)
-    if "remember" in offers and not situation.calls("remember"):
-        return Answer("", "I will write this down.", (("remember", {"entry": note}),))
+    for tool, argument in _STORES.items():
+        if tool in offers and not situation.calls(tool):
+            return Answer("", "I will write this down.", ((tool, {argument: note}),))
     if has_file and not situation.calls("write_file"):
         return Answer("", "I will write this down.", (("write_file", {"path": NOTES_FILE, "content": note}),))
     return Answer(lines(note if wants_notes else "", action), note)

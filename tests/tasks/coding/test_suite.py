@@ -65,7 +65,7 @@ def test_the_simulator_fills_the_window_and_checks_change_nothing(tmp_path):
     assert {"files_modified", "failed_test"} <= {key for check in summary.recoveries for key in check.before}
 
 
-@pytest.mark.parametrize("memory", ["prose", "code"])
+@pytest.mark.parametrize("memory", ["prose", "code", "learnings"])
 def test_a_memory_carries_the_player_where_history_does_not(tmp_path, memory):
     arms = ("reasoning=discard", "history=reset", "seeds=1", f"memory={memory}", "limits.actions=4")
     results = play(tmp_path, None, "suite=coding", "suite.games=[billing]", *arms)
