@@ -124,11 +124,13 @@ def test_what_would_not_be_what_it_says_is_refused(tmp_path, source, overrides, 
     assert not (tmp_path / "results").exists()
 
 
-def test_files_that_are_inherited_and_never_opened_are_inert(tmp_path):
-    player = using(lambda: [("write_file", {"path": "notes.md", "content": "x"})])
-    results, _ = run(tmp_path, "memory=code", "learning=warm", "seeds=2", player=player)
+@pytest.mark.parametrize("command", ["ls", "cat notes.md"])
+def test_inherited_files_that_are_only_written_over_are_inert(tmp_path, command):
+    calls = [("write_file", {"path": "notes.md", "content": "x"}), ("shell", {"command": command})]
+    results, _ = run(tmp_path, "memory=code", "learning=warm", "seeds=2", player=using(lambda: calls))
     card = results.cards["all"]
-    assert (card.verdicts["learning"], card.verdicts["memory"]) == ("inert", "inert")
+    assert card.verdicts["learning"] == "inert"
+    assert command != "ls" or card.verdicts["memory"] == "inert"
     assert "It was never used." in card_markdown(card)
 
 
@@ -200,7 +202,7 @@ def test_the_curve_is_over_games_and_keeps_the_two_transfers_apart(tmp_path, sou
     assert point["mean"] == pytest.approx(scores.mean())
     assert point["high"] == pytest.approx(min(100, stats.ttest_1samp(scores, 0).confidence_interval().high))
     same, new = learning(study).figure.axes
-    assert (same.get_title("left")[:9], new.get_title("left")) == ("Same game", "New games")
+    assert (same.get_title("left")[:9], new.get_title("left")[:9]) == ("Same game", "New games")
     assert len(same.lines) == len(new.lines) == 2
 
     study.episodes.loc[1, "rhae"] = float("nan")

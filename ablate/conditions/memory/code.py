@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
+from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from ablate.conditions.memory.protocol import INHERITED_USED, MEMORY_LISTED, MEMORY_READ, Claim, Host, Memory
 from ablate.episode.transcript import ToolCall
 from ablate.tasks.protocol import Step
 
-_NAME = re.compile(r"[\w.-]+")
+_NAME = re.compile(r"[\w.*-]+")
 _IMPORTED = re.compile(r"\b(?:import|from|-m)\s+(\w+)")
-_GLOB = re.compile(r"\*(\.\w+)")
+_WRITTEN_OR_LISTED = re.compile(r">\s*[^\s;|&]+|\b(?:ls|rm|touch|tee)\b[^\n;|&<]*")
+_READS_ALL = re.compile(r"\b(?:cat|head|tail|grep)\b[^\n;|&]*\*")
 
 
 class Code(Memory):
@@ -23,21 +25,24 @@ class Code(Memory):
         self._host = host
         self._kept: set[str] = set()
         self._inherited: list[str] = []
+        self._listing = ""
 
     async def restore(self, files: Mapping[str, str]) -> None:
         self._inherited = self._host.workspace.paths()
         self._kept = _names(self._inherited)
+        self._listing = ", ".join(self._inherited)[:1000]
         self._host.record(MEMORY_LISTED)
 
     def recall(self, observation: str, in_view: Container[int]) -> str | None:
         # A model that takes its workspace to be empty has no reason to look.
-        if self._inherited and self._host.turn == 1:
-            return f"Your workspace holds files from earlier play: {', '.join(self._inherited)[:1000]}"
+        if self._listing and self._host.turn == 1:
+            return f"Your workspace holds files from earlier play: {self._listing}"
         return None
 
     def after_tool(self, call: ToolCall, output: str) -> None:
         # Writing over a file is not using it, and neither is listing it.
         if call.name == "write_file":
+            self._inherited = [path for path in self._inherited if path not in _PATH.findall(call.arguments)]
             return
         text = output if call.name == "search_files" else call.arguments
         if _mentions(text, self._kept):
@@ -46,7 +51,8 @@ class Code(Memory):
             self._host.record(INHERITED_USED)
 
     async def after_turn(self, reply: str) -> None:
-        self._kept = _names(self._host.workspace.paths())
+        workspace = self._host.workspace
+        self._kept = _names(filter(workspace.holds, workspace.paths()))
 
 
 def _names(paths: Iterable[str]) -> set[str]:
@@ -54,7 +60,8 @@ def _names(paths: Iterable[str]) -> set[str]:
 
 
 def _mentions(text: str, files: Iterable[str]) -> bool:
-    text = text.replace("\\n", " ")
-    names = {*_NAME.findall(text), *(f"{module}.py" for module in _IMPORTED.findall(text))}
-    suffixes = tuple(_GLOB.findall(text))
-    return any(name in names or name.endswith(suffixes) for name in files)
+    text = _WRITTEN_OR_LISTED.sub(" ", text.replace("\\n", "\n"))
+    patterns = {*_NAME.findall(text), *(f"{module}.py" for module in _IMPORTED.findall(text))}
+    # A bare star is a glob after `cat`, and arithmetic nearly anywhere else.
+    globs = [glob for glob in patterns if "*" in glob and (glob.strip("*") or _READS_ALL.search(text))]
+    return any(name in patterns or any(fnmatch(name, glob) for glob in globs) for name in files)

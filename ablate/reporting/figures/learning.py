@@ -12,7 +12,10 @@ from ablate.config.learning import Start
 from ablate.reporting.figures.chart import Chart, from_zero, panel_grid, series_style
 from ablate.reporting.figures.study import Study
 
-_PANELS = {"Same game: notes may be an answer key": ("warm", "seeded"), "New games": ("seeded_other",)}
+_PANELS = {
+    "Same game\n(notes may be an answer key)": ("warm", "seeded"),
+    "New games\n(notes from other games)": ("seeded_other",),
+}
 _STARTS = get_args(Start)
 
 
