@@ -14,6 +14,8 @@ _IMPORTED = re.compile(r"\b(?:import|from|-m)\s+(\w+)")
 _WRITTEN_OR_LISTED = re.compile(r">\s*[^\s;|&]+|\b(?:ls|rm|touch|tee)\b[^\n;|&<]*")
 _READS_ALL = re.compile(r"\b(?:cat|head|tail|grep)\b[^\n;|&]*\*")
 
+_PATH = re.compile(r'"path":\s*"(?:\./)?([^"]*)"')
+
 
 class Code(Memory):
     claim = Claim("scripts and notes in a workspace", needs_shell=True, keeps_workspace=True)
