@@ -235,7 +235,14 @@ def test_a_bad_setting_is_refused(tmp_path, override):
         play(tmp_path, None, "memory=skills", override)
 
 
-PLAYED = ("memory=skills", "seeds=1", "suite.games=[maze]", "limits.actions=28", "memory.check_every=10")
+PLAYED = (
+    "memory=skills",
+    "tools=shell",
+    "seeds=1",
+    "suite.games=[maze]",
+    "limits.actions=28",
+    "memory.check_every=10",
+)
 
 
 def test_the_player_uses_it_in_every_cell_of_the_two_by_two(tmp_path):
