@@ -9,6 +9,8 @@ from scipy.special import stdtr, stdtrit
 from ablate.analysis.design import Floats
 
 ALPHA = 0.05
+# With fewer games differing than this, the t interval covers the truth too rarely to decide.
+ENOUGH_GAMES = 8
 # Differences below this share of a metric's largest value are rounding error.
 ROUNDING = 1e-11
 EXACT_GAMES = 13
@@ -103,3 +105,8 @@ def holm(p: Floats) -> Floats:
     remaining = np.isfinite(p).sum(axis=1, keepdims=True) - np.arange(p.shape[1])
     stepped = np.maximum.accumulate(np.take_along_axis(p, order, axis=1) * remaining, axis=1)
     return np.take_along_axis(np.minimum(stepped, 1.0), np.argsort(order, axis=1), axis=1)
+
+
+def fewest_games(tests: int) -> int:
+    """On fewer, no effect can be resolved: the smallest sign-flip p is 2 / 2**games, times Holm's `tests`."""
+    return min(int(np.log2(2 * tests / ALPHA)) + 1, ENOUGH_GAMES)

@@ -1,16 +1,15 @@
 """Findings and warnings in plain words."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from math import floor, isnan, log2
+from math import isnan
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ablate.analysis.design import Contrast, Design, cell_name
-from ablate.analysis.inference import ALPHA
+from ablate.analysis.inference import ALPHA, ENOUGH_GAMES, fewest_games
 from ablate.analysis.sample import BEST_SCORE, SCORES, Sample
-from ablate.analysis.tables import ENOUGH_GAMES
 
 type Row = Mapping[Hashable, Any]
 
@@ -140,8 +139,7 @@ def _too_few_games(games: int, effects: pd.DataFrame) -> Iterator[str]:
     elif games < ENOUGH_GAMES:
         warning = f"{games} games are too few to trust an interval, which takes {ENOUGH_GAMES}"
         tests = sum(not isnan(p) for p in effects["p_decision"])
-        # The smallest sign-flip p is 2 / 2**games, and Holm multiplies it by the number of tests.
-        if tests and games < (needed := min(floor(log2(2 * tests / ALPHA)) + 1, ENOUGH_GAMES)):
+        if tests and games < (needed := fewest_games(tests)):
             warning += f"; with {count(tests, 'effect')} tested, none can be resolved on fewer than {needed}"
         yield f"{warning}."
     elif names := effects["effect"][effects["flag"] == "few_games_differ"].tolist():

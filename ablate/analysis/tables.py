@@ -6,11 +6,16 @@ import numpy as np
 import pandas as pd
 
 from ablate.analysis.design import Contrast, Design, Floats, cell_name
-from ablate.analysis.inference import ALPHA, ROUNDING, holm, ratio_interval, sign_flip, t_interval
+from ablate.analysis.inference import (
+    ALPHA,
+    ENOUGH_GAMES,
+    ROUNDING,
+    holm,
+    ratio_interval,
+    sign_flip,
+    t_interval,
+)
 from ablate.analysis.sample import BEST_SCORE, SCORES, Sample, weigh
-
-# With fewer games differing than this, the t interval covers the truth too rarely to decide.
-ENOUGH_GAMES = 8
 
 
 def cell_table(sample: Sample, design: Design) -> pd.DataFrame:

@@ -73,7 +73,13 @@ class Settings(Spec):
 
     @property
     def presentation(self) -> Presentation:
-        return Presentation(self.frames, self.max_frames, self.prompt.carry_forward, self.actions_per_turn)
+        return Presentation(
+            self.frames,
+            self.max_frames,
+            self.prompt.carry_forward,
+            self.actions_per_turn,
+            self.interface == "messages",
+        )
 
 
 class Limits(Spec):

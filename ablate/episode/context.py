@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
 import msgspec
 
@@ -15,6 +16,7 @@ from ablate.episode.transcript import (
     Compaction,
     Kind,
     Message,
+    Reasoning,
     Text,
     ToolResult,
     Turn,
@@ -109,6 +111,12 @@ class Context:
         return [message for message in self.messages() if message.kind == "summary"]
 
     @property
+    def is_interrupted(self) -> bool:
+        """Whether the harness has spoken since the open turn's reasoning, which a provider takes for a new turn."""
+        since = dropwhile(lambda message: not message.has(Reasoning), self.open)
+        return any(message.kind not in ("reply", "tool_results") for message in since)
+
+    @property
     def last_size(self) -> int:
         return self._caller.last_size
 
@@ -123,7 +131,8 @@ class Context:
             if cut.summary_at is not None and cut.summary_at < len(self.turns):
                 self.turns[cut.summary_at] = (cut.summary, *self.turns[cut.summary_at])
             else:
-                self.open.insert(0, cut.summary)
+                # Once the turn has reasoning of its own, anything put before it would void that.
+                self.open.insert(len(self.open) if self.turn_under_way else 0, cut.summary)
             if self._unsummarised - self._in_view() - {self.turn}:
                 self.record(HISTORY_LOSS + "neither_kept_nor_summarised")
 

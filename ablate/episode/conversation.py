@@ -48,6 +48,7 @@ class Conversation:
                 request = replace(
                     context.blank,
                     messages=context.messages(),
+                    use_earlier_reasoning=self.reasoning.retains or context.is_interrupted,
                     may_call_tools=may_call_tools,
                     compact_above=trigger(context.window) if context.compacts_in_reply else None,
                 )

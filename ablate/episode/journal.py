@@ -101,6 +101,10 @@ class Journal:
         # A reply that was stored just before a crash is stored again when it is asked again.
         self._replies = {line.reply: line.parts for line in _read_lines(self._private_path, _PRIVATE)}
         self._reply_count = 0
+        self.checked_turns = {
+            call.turn for call in earlier if isinstance(call, Call) and call.purpose == "recovery"
+        }
+        """Those in which an earlier start made a state-recovery check."""
         played = max((record.clock for record in earlier if isinstance(record, Call | End)), default=0.0)
         self._origin = time.monotonic() - played
         if not earlier:

@@ -42,7 +42,9 @@ class RecoveryChecks:
     async def check(self, context: Context, before: Sequence[Message], after: Sequence[Message]) -> None:
         self._cuts += 1
         # The 1st, 2nd, 4th, 8th and so on: early and late cuts are both sampled, at a cost that barely grows.
-        if self._cuts.bit_count() > 1 or self._journal.is_replaying or not self._seen:
+        if self._cuts.bit_count() > 1 or not self._seen:
+            return
+        if self._journal.is_replaying or context.turn in self._journal.checked_turns:
             return
         questions = self._questions(list(self._seen))
         prompt = _REQUEST + "\n".join(f"- {question.key}: {question.text}" for question in questions)

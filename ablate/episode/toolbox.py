@@ -1,5 +1,6 @@
 """Runs the model's tool calls and keeps its workspace. Results are journalled, so a resume repeats none."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
@@ -66,7 +67,14 @@ class Toolbox:
                 self.workspace.apply(run.files)
             return run.output
         output = await effect()
-        self._journal.append(ToolRun(turn, name, output, earlier | self._changes()))
+        if not self.workspace:
+            self._journal.append(ToolRun(turn, name, output))
+            return output
+        # On a thread, because a command can leave hundreds of megabytes to hash.
+        self._journal.append(
+            ToolRun(turn, name, output, earlier | await asyncio.to_thread(self.workspace.changes))
+        )
+        self.workspace.forget_superseded()
         return output
 
     def log(self, entry: Callable[[], str]) -> None:

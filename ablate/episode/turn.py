@@ -16,11 +16,19 @@ _LEAST_ROOM = 0.25
 
 
 class Decider:
-    def __init__(self, task: Task, conversation: Conversation, toolbox: Toolbox, calls_per_turn: int) -> None:
+    def __init__(
+        self,
+        task: Task,
+        conversation: Conversation,
+        toolbox: Toolbox,
+        calls_per_turn: int,
+        plans_need_tools: bool,
+    ) -> None:
         self._task = task
         self._conversation = conversation
         self._toolbox = toolbox
         self._calls_per_turn = calls_per_turn
+        self._plans_need_tools = plans_need_tools
 
     async def decide(self) -> tuple[list[str], str]:
         """The plan, and the text of the reply that held it."""
@@ -39,6 +47,8 @@ class Decider:
                     ending = Ending.REFUSED if receipt.stop == "refused" else Ending.NO_ACTION
                     raise EpisodeStoppedError(ending, f"No action in {ATTEMPTS} replies.") from None
                 self._conversation.notify(str(error))
+                # A plan that goes in a file cannot be given without one more call.
+                calls_left = max(calls_left, int(self._plans_need_tools))
             else:
                 self._conversation.keep(reply)
                 return plan, reply.text

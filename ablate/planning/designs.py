@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ablate.analysis.inference import fewest_games
 from ablate.analysis.power import Comparison, detectable
 from ablate.config.specs import Settings
 from ablate.planning.costs import EXPECTED, CostModel, total
@@ -68,7 +69,13 @@ class Chooser:
     noise: float
     spread: float
 
+    @property
+    def fewest_games(self) -> int:
+        return fewest_games(len(self.effects)) if self.effects else 2
+
     def detectable(self, candidate: Candidate, effect: Comparison) -> float | None:
+        if len(candidate.games) < self.fewest_games:
+            return None
         return detectable(effect.noise_share, len(candidate.games), candidate.seeds, self.noise, self.spread)
 
     def option(self, candidate: Candidate) -> Option:
@@ -88,8 +95,8 @@ class Chooser:
     def cheaper(self, asked: Candidate, lean: Candidate | None) -> list[Option]:
         seeds = sorted({max(1, asked.seeds // 2), max(1, asked.seeds - 1), 1} - {asked.seeds}, reverse=True)
         candidates = [asked.with_seeds(count) for count in seeds]
-        if len(asked.games) >= 4:
-            candidates.append(asked.with_games(math.ceil(len(asked.games) / 2)))
+        if (fewer := max(self.fewest_games, math.ceil(len(asked.games) / 2))) < len(asked.games):
+            candidates.append(asked.with_games(fewer))
         if lean:
             candidates += [lean.with_seeds(count) for count in sorted({asked.seeds, 1}, reverse=True)]
         whole = self.option(asked)
@@ -106,7 +113,7 @@ class Chooser:
                 if not left >= 0:
                     break
                 games += 1
-            if games < min(2, len(base.games)):
+            if games < min(self.fewest_games, len(base.games)):
                 break
             fitting.append(repeated.with_games(games))
         # With nothing to compare, the same rule gives the most exact mean.

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from ablate.episode.records import Cost
 from ablate.reporting.html.report import REPORT
+from ablate.reporting.live import spend_text
 from ablate.reporting.results import Results
 from ablate.reporting.terminal import print_analysis
 
@@ -26,7 +28,12 @@ def print_results(console: Console, results: Results, tracking_failures: Sequenc
     if causes:
         lines.append("Unscored episodes are not zeros. Run the same command again to continue them.")
     if unmetered := sum(played.summary.unmetered_calls for played in results.played):
-        lines.append(f"{unmetered:,} calls returned no usage. The cap counts each at its worst case.")
+        worst = spend_text(
+            sum((played.summary.unmetered for played in results.played), Cost()), results.simulated
+        )
+        lines.append(
+            f"{unmetered:,} calls returned no usage. The cap counts them at their worst case: {worst}."
+        )
     if results.manifest.set_aside_cells or results.manifest.set_aside_games:
         lines.append(
             "Cells or games of earlier commands are kept in the folder, but left out of these results."

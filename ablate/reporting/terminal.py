@@ -10,8 +10,8 @@ from rich.text import Text
 
 from ablate.analysis import Analysis, Arms
 from ablate.analysis.design import cell_name
+from ablate.analysis.inference import ENOUGH_GAMES
 from ablate.analysis.sentences import Row, count, listing, metric_name, number
-from ablate.analysis.tables import ENOUGH_GAMES
 
 RATIOS = {"output_tokens": "output tokens", "usd": "dollars"}
 NO_RATIO = {"no_games": "unknown", "both_zero": "both zero", "zero_reference": "up from zero"}

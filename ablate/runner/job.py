@@ -110,7 +110,10 @@ def _workspace(job: Job) -> AbstractContextManager[Workspace | None]:
     settings = job.settings
     if settings.tools == "none":
         return nullcontext()
-    store, log = FileStore(job.folder / "files"), settings.tools == "shell_log"
+    store, log = (
+        FileStore(job.folder / "files", durable=settings.model.host != "loopback"),
+        settings.tools == "shell_log",
+    )
     return Workspace(job.key, store, settings.sandbox, log, job.hidden)
 
 
@@ -137,7 +140,9 @@ def _episode(
     conversation = Conversation(
         context, reasoning, history, caller, journal, settings.model.cut_voids_reasoning, checks
     )
-    decider = Decider(task, conversation, toolbox, settings.tool_calls_per_turn)
+    decider = Decider(
+        task, conversation, toolbox, settings.tool_calls_per_turn, settings.interface == "files"
+    )
     inherited = inheritance(settings, job.folder, job.game.name, job.seed)
     handover = Handover(memory, workspace, FileStore(job.folder / "files"), journal, inherited)
     return Episode(

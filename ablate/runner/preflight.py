@@ -204,7 +204,7 @@ class Preflight:
             if self._spec.protocol == "anthropic" and not self._spec.thinking
             else "model.effort"
         )
-        return f"Set reasoning=discard, or make it reason with {switch}. If it reasons only in play, set preflight=false."
+        return f"Set reasoning=discard, or make it reason with {switch}. If it does in play, set preflight=false."
 
     def _refuse(self, problem: str, advice: str) -> NoReturn:
         raise UsageError(f"The preflight of {self._spec.name} failed: {problem}. {advice}")

@@ -21,8 +21,12 @@ _LEAST_SHARE_LEFT = 0.1
 class Block:
     """Every cell on one game and seed."""
 
-    most_actions: int
+    most_actions: int = 0
     """Of all its episodes together."""
+    ceiling: Cost = field(default_factory=Cost)
+    """What so many actions would cost if each took a full window, uncached, and the longest reply."""
+    was_opened: bool = False
+    """An earlier start left one of its episodes half played."""
     waiting: list[Job] = field(default_factory=list)
     playing: int = 0
     unscored: int = 0
@@ -81,44 +85,46 @@ class Schedule:
             return Ticket(self._current.waiting.pop(0), self._current, self._ledger)
 
     def _may_open(self, block: Block) -> bool:
-        if block.actions or not self._ledger.is_capped:
+        if block.was_opened or not self._ledger.is_capped:
             return True
         open_blocks = [other for other in self._blocks if other.playing]
-        projected = self._projection([*open_blocks, block])
-        if projected is None:
-            return not open_blocks
-        rest = (
-            whole * max(_LEAST_SHARE_LEFT, 1 - other.spent.tokens / max(1, whole.tokens))
-            for other, whole in zip(open_blocks, projected, strict=False)
+        complete = [other for other in self._blocks if other.actions and other.is_complete]
+        if not (open_blocks or complete):
+            return True
+        basis = self._basis(complete)
+        limit = self._ledger.exceeded(
+            sum((_still_to_spend(other, basis) for other in [*open_blocks, block]), Cost())
         )
-        limit = self._ledger.exceeded(sum(rest, projected[-1]))
         if limit and not open_blocks:
-            self._ledger.halt(
-                Ending.SPEND_CAP,
-                f"What is left of {limit} would not cover another block. Raise it to continue.",
-            )
+            detail = f"What is left of {limit} would not cover another block. Raise it to continue."
+            self._ledger.halt(Ending.SPEND_CAP, detail)
         return not limit
 
-    def _projection(self, blocks: Sequence[Block]) -> list[Cost] | None:
-        """What each will have cost in the end. None while there is nothing to go by."""
+    def _basis(self, complete: Sequence[Block]) -> tuple[Cost, int] | None:
+        """A cost, and the number of allowed actions that it stands for. None while there is nothing to go by."""
         begun = [block for block in self._blocks if block.actions]
-        if complete := [block for block in begun if block.is_complete]:
+        if complete:
             # Blocks that end first are the cheap ones, so any that has already cost more counts too.
-            mean = _mean(complete)
-            mean = _mean(
-                [
-                    *complete,
-                    *(block for block in begun if not block.is_complete and block.spent.tokens > mean.tokens),
-                ]
-            )
-            return [mean] * len(blocks)
-        if not any(
-            block.playing and block.actions >= _ACTIONS_BEFORE_PROJECTING * block.playing for block in begun
-        ):
-            return None
-        spent, actions = sum((block.spent for block in begun), Cost()), sum(block.actions for block in begun)
-        return [spent * (block.most_actions / actions) for block in blocks]
+            rate = _spent(complete).tokens / _allowed(complete)
+            counted = [
+                block
+                for block in begun
+                if block.is_complete or block.spent.tokens > rate * block.most_actions
+            ]
+            return _spent(counted), _allowed(counted)
+        if any(block.actions >= _ACTIONS_BEFORE_PROJECTING * max(1, block.playing) for block in begun):
+            return _spent(begun), sum(block.actions for block in begun)
+        return None
 
 
-def _mean(blocks: Sequence[Block]) -> Cost:
-    return sum((block.spent for block in blocks), Cost()) * (1 / len(blocks))
+def _still_to_spend(block: Block, basis: tuple[Cost, int] | None) -> Cost:
+    whole = basis[0] * (block.most_actions / basis[1]) if basis else block.ceiling
+    return whole * max(_LEAST_SHARE_LEFT, 1 - block.spent.tokens / max(1, whole.tokens))
+
+
+def _spent(blocks: Sequence[Block]) -> Cost:
+    return sum((block.spent for block in blocks), Cost())
+
+
+def _allowed(blocks: Sequence[Block]) -> int:
+    return sum(block.most_actions for block in blocks)

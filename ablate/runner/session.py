@@ -119,13 +119,16 @@ def _past(design: Design) -> dict[Path, _Past]:
 def _blocks(jobs: Sequence[Job], past: Mapping[Path, _Past]) -> list[Block]:
     blocks: dict[tuple[str, int], Block] = {}
     for job in jobs:
-        block, so_far = blocks.setdefault((job.game.name, job.seed), Block(0)), past.get(job.journal, _Past())
+        block, so_far = blocks.setdefault((job.game.name, job.seed), Block()), past.get(job.journal, _Past())
         budget = job.suite.most_actions(job.game)
-        block.most_actions += min(budget, job.settings.max_actions or budget)
+        actions = min(budget, job.settings.max_actions or budget)
+        block.most_actions += actions
+        block.ceiling += prices.worst_cost(job.settings.model, job.settings.window) * actions
         block.actions += so_far.actions
         block.spent += so_far.charged
         if not so_far.scored:
             block.waiting.append(job)
+            block.was_opened |= so_far.actions > 0
     return list(blocks.values())
 
 

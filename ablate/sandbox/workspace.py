@@ -41,7 +41,7 @@ class Workspace:
             self._folder.temp.mkdir()
             self._log = stack.enter_context(self._folder.log.open("ab")) if self.logged else None
             self._folder.link_log()
-            self._snapshots = Snapshots(self._folder, self._store)
+            self._snapshots = Snapshots(self._folder, self._store, self._key)
             self._cleanup = stack.pop_all()
         return self
 
@@ -141,7 +141,8 @@ class Workspace:
         for path, version in changes.items():
             if version is not None:
                 file = self._file(path, writing=True)
-                self._put(file, self._store.get(version))
+                # A later change replaces a forgotten version, so until then only its name matters.
+                self._put(file, b"" if self._snapshots.was_superseded(version) else self._store.get(version))
                 file.chmod(0o755 if version.endswith(EXECUTABLE) else 0o644)
                 self._snapshots.versions[path] = version
 
@@ -149,10 +150,19 @@ class Workspace:
         """The tracked files, as of the last `changes` or `apply`."""
         return sorted(self._snapshots.versions)
 
+    def holds(self, path: str) -> bool:
+        return (self._folder.work / path).is_file()
+
+    def forget_superseded(self) -> None:
+        """Drops the old versions of bulky files from the store. Call it once the new ones are journalled."""
+        self._snapshots.forget_superseded()
+
     def versions(self) -> dict[str, str]:
         """Every file as it is now, in the form that `apply` takes. It uses up `changes`."""
         self.changes()
-        return dict(sorted(self._snapshots.versions.items()))
+        return {
+            path: self._store.shared(version) for path, version in sorted(self._snapshots.versions.items())
+        }
 
     def _text(self, content: bytes) -> str:
         return self._folder.scrub(content.decode(errors="replace"))

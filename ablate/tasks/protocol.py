@@ -52,6 +52,8 @@ class Presentation:
     max_frames: int
     carry_forward: bool
     actions_per_turn: int = 1
+    answers_in_reply: bool = True
+    """False when the plan is given some other way, which the instructions then leave open."""
 
 
 @dataclass(frozen=True)

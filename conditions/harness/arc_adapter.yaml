@@ -10,6 +10,8 @@ set:
   reasoning: retain
   history: native
   prompt.carry_forward: false
+  tools: none
+  actions_per_turn: 1
   frames: official
   max_frames: 7
   window: 175000

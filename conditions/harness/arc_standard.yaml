@@ -10,6 +10,8 @@ set:
   history: truncate
   history.keep: 1
   prompt.carry_forward: true
+  tools: none
+  actions_per_turn: 1
   frames: official
   max_frames: 7
   window: 175000

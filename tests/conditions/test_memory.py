@@ -7,6 +7,7 @@ from ablate.config.grid import load_design
 from ablate.episode.journal import read_journal
 from ablate.episode.records import Event
 from ablate.errors import UsageError
+from ablate.simulator.behaviour import Behaviour, Fault
 from ablate.simulator.prompt import Answer
 from ablate.simulator.server import Simulator
 from tests.support.games import CLEAR, DIE, WAIT
@@ -222,3 +223,78 @@ def test_a_harness_takes_its_keys_out_of_the_sweep_and_overrides_win():
     assert {(cell.settings.actions_per_turn, cell.settings.interface) for cell in design.cells} == {
         (5, "files")
     }
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("echo hi > notes.md", "inert"),
+        ("echo hi >> notes.md; ls notes.md; echo $((2 * 3))", "inert"),
+        ("cat *; echo hi > notes.md", "confirmed"),
+        ("cat *.md; echo hi > notes.md", "confirmed"),
+        ("python -c 'import helper'; touch helper.py", "confirmed"),
+    ],
+)
+def test_code_counts_as_used_only_when_it_is_read(tmp_path, command, verdict):
+    results, _ = run(
+        tmp_path, using(lambda: [("shell", {"command": command})]), "memory=code", "limits.actions=2"
+    )
+    assert only(results)[1].verdicts["memory"] == verdict
+
+
+def test_a_copy_of_the_log_at_every_turn_does_not_pile_up_and_still_resumes(tmp_path):
+    player = using(lambda: [("shell", {"command": "wc -c < copy.txt; cat logs.txt logs.txt > copy.txt"})])
+    overrides = (*tiny(tmp_path), "memory=code", "history=reset", "limits.actions=30")
+    with Simulator(Behaviour(faults=[Fault(kind="quota", requests=[55])]), player, record=True) as simulator:
+        assert play(tmp_path, simulator, *overrides).unscored
+        results = play(tmp_path, simulator, *overrides)
+    sizes = [
+        int(results_in(r)[-1])
+        for r in simulator.requests[2:]
+        if r.status == 200 and r.prompt.entries[-1].kind == "tool_result"
+    ]
+    assert not [played.summary.detail for played in results.unscored]
+    assert sizes == sorted(set(sizes))
+    assert len(sizes) == 29
+    assert sum(path.stat().st_size for path in (results.folder / "files").iterdir()) < 3 * sizes[-1]
+
+
+def test_an_entry_larger_than_the_budget_is_recalled_in_part(tmp_path):
+    player = using(lambda: [("remember", {"entry": "A long entry. " * 100})])
+    _, simulator = run(
+        tmp_path, player, "memory=prose", "memory.recall=0.02", "history=reset", "limits.actions=2"
+    )
+    assert "A long entry." in recalled(simulator.requests[-1])[0]
+
+
+def test_prolong_can_still_write_its_plan_after_using_up_its_calls(tmp_path):
+    def player(prompt):
+        if "gave no plan" in prompt.entries[-1].text:
+            return Answer(calls=(("write_file", {"path": "actions.json", "content": json.dumps([CLEAR])}),))
+        return Answer(calls=(("read_file", {"path": "logs.txt", "line_count": 1}),) if prompt.tools else ())
+
+    suite = [override for override in tiny(tmp_path) if not override.startswith(("history", "reasoning"))]
+    with Simulator(
+        player=lambda prompt: player(prompt) if prompt.tools else Answer("Done."), record=True
+    ) as simulator:
+        results = play(tmp_path, simulator, *suite, "harness=prolong", "tool_calls_per_turn=2")
+    summary, card = only(results)
+    assert (summary.ending, card.verdicts["memory"]) == ("won", "inert")
+    assert "last line" not in simulator.requests[0].prompt.entries[0].text
+
+
+def test_arcs_presets_are_the_same_whatever_they_are_swept_with():
+    (alone,) = load_design(["harness=arc_standard"]).cells
+    assert (
+        load_design(["harness=arc_standard,prolong"]).cells[0].settings.treatment == alone.settings.treatment
+    )
+
+
+@pytest.mark.parametrize("reasoning", ["discard", "retain"])
+def test_a_summary_in_the_middle_of_a_turn_keeps_that_turns_reasoning(tmp_path, reasoning):
+    sizes = iter([10, 10, 10, 10, 7000, 10, 10])
+    player = using(lambda: [("write_file", {"path": "a", "content": "x" * next(sizes)})])
+    results, simulator = run(tmp_path, player, "tools=shell", f"reasoning={reasoning}", "limits.actions=6")
+    (after,) = (r.prompt.entries for r in simulator.requests if SUMMARY in r.prompt.entries[-1].text)
+    assert [entry.kind for entry in after[-4:]] == ["reasoning", "tool_call", "tool_result", "user"]
+    assert only(results)[1].verdict == "confirmed"

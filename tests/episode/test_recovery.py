@@ -82,6 +82,8 @@ def test_an_episode_resumes_with_checks_switched_either_way(tmp_path):
             if not load_manifest(folder).stopped:
                 break
         resumed = play(tmp_path, simulator, *overrides)
+    turns = [check.turn for check in only(resumed)[0].recoveries]
+    assert turns == sorted(set(turns))
     assert resumed.episodes.recovery_tokens.item() > 0
     assert resumed.episodes[["rhae", "input_tokens"]].equals(whole.episodes[["rhae", "input_tokens"]])
 

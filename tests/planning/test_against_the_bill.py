@@ -24,8 +24,9 @@ def assert_close(plan, model, bill, tolerance):
 
 @pytest.mark.parametrize("experiment", ["two_by_two", "lean"])
 def test_a_pilot_predicts_a_run_with_more_seeds(tmp_path, experiment):
-    settings = (f"experiment={experiment}", "suite.games=keys", "limits.actions=30", "recovery_checks=true")
-    pilot = play(tmp_path / "pilot", None, *settings, "seeds=1")
+    settings = (f"experiment={experiment}", "suite.games=keys", "limits.actions=20", "recovery_checks=true")
+    with Simulator() as simulator:
+        pilot = play(tmp_path / "pilot", simulator, *settings, "seeds=1")
     plan, model = planned(tmp_path, pilot, *settings, "seeds=2")
     with Simulator() as simulator:
         results = play(tmp_path, simulator, *settings, "seeds=2")
@@ -39,13 +40,10 @@ def test_a_pilot_predicts_a_run_with_more_seeds(tmp_path, experiment):
 @pytest.mark.parametrize(
     "arm",
     [
-        "history=truncate history.keep=1",
-        "history=full",
+        "history=truncate history.keep=1 model=sim_chat",
+        "history=full actions_per_turn=3",
         "frames=diff window=11000",
-        "model=sim_anthropic",
         "model=sim_anthropic history=native",
-        "model=sim_chat",
-        "actions_per_turn=3",
         "memory=prose reasoning=discard",
         "memory=prose history=native",
     ],

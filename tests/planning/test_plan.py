@@ -1,7 +1,6 @@
 import json
 import shlex
 
-import msgspec
 import pytest
 from rich.console import Console
 
@@ -17,7 +16,12 @@ from ablate.simulator.server import Simulator
 from tests.support.runs import ONE_CELL, ablate, play, saying, tiny
 
 REAL = ("model=openai", "model.encoding=bytes")
-SHORT = ("reasoning=retain", "history=truncate,compact", "limits.actions=30")
+SHORT = (
+    "reasoning=retain",
+    "history=truncate,compact",
+    "limits.actions=15",
+    "suite.games=[cues,keys,lock,maze,pair]",
+)
 
 
 def plan(folder, *overrides, pilot=None, **given):
@@ -73,12 +77,11 @@ def test_an_unknown_price_is_unknown(tmp_path):
     assert "$0" not in printed(result)
 
 
-@pytest.mark.parametrize("size", [500, 272_000, 272_001, 900_000])
-def test_price_tiers(size):
-    model = load_design(REAL).cells[0].settings.model
-    usage = Usage(size, size // 2, size // 4, 700)
-    expected = prices.cost(model, usage).usd
-    assert Tariff(model).usd(*msgspec.structs.astuple(usage)[:4]) == pytest.approx(expected)
+def test_price_tiers():
+    model = load_design([*REAL, *ONE_CELL]).cells[0].settings.model
+    for size in (500, 272_000, 272_001, 900_000):
+        call = (size, size // 2, size // 4, 700)
+        assert Tariff(model).usd(*call) == pytest.approx(prices.cost(model, Usage(*call)).usd)
 
 
 def test_a_call_that_outlasts_the_cache_reads_nothing(tmp_path):

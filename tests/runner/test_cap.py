@@ -9,6 +9,7 @@ from ablate.episode.records import Cost, EpisodeStoppedError
 from ablate.runner.ledger import Ledger
 from ablate.simulator.behaviour import Behaviour, Fault
 from ablate.simulator.server import Simulator
+from tests.support.games import write_game
 from tests.support.runs import play, saying, tiny
 
 
@@ -97,3 +98,23 @@ def test_calls_whose_price_was_unknown_count_against_a_dollar_cap_set_later(tmp_
             tmp_path, simulator, *overrides, "model.price.input=5", "model.price.output=30", "limits.usd=0.5"
         )
     assert 0.3 < (5 * simulator.bill.input_tokens + 30 * simulator.bill.output_tokens) / 1e6 <= 0.5
+
+
+def test_a_generous_cap_does_not_hold_back_any_block(tmp_path):
+    overrides = (*tiny(tmp_path), "seeds=6", "limits.actions=3", "limits.usd=1000")
+    with Simulator(Behaviour(latency=0.05), saying("ACTION2"), record=True) as simulator:
+        play(tmp_path, simulator, *overrides)
+    assert len({request.body["prompt_cache_key"] for request in simulator.requests[:12]}) == 6
+
+
+def test_the_projection_follows_a_games_size(tmp_path):
+    # In the scheduled order the large game comes first.
+    write_game(tmp_path / "games", "mini-v1", baseline_actions=[8, 8, 8])
+    write_game(tmp_path / "games", "tiny-v1", baseline_actions=[1, 1, 1])
+    with Simulator(player=saying("ACTION2")) as simulator:
+        results = play(
+            tmp_path, simulator, *tiny(tmp_path), "model.max_output_tokens=500", "limits.tokens=1400000"
+        )
+    assert [game.name for game, _ in results.manifest.blocks()] == ["mini", "tiny"]
+    assert results.charged.tokens > 1_400_000 * 0.6
+    assert not results.unscored

@@ -73,7 +73,8 @@ def using(calls, reply="ACTION2", thought="A tool would help. " * 10):
     def player(prompt):
         if wants_summary(prompt):
             return Answer(SUMMARY, "Looking back.")
-        if prompt.entries[-1].kind == "tool_result" or not prompt.tools:
+        last = prompt.entries[-1]
+        if last.kind == "tool_result" or SUMMARY in last.text or not prompt.tools:
             return Answer(reply, thought)
         return Answer("", thought, tuple(calls()))
 

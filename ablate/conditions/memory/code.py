@@ -11,7 +11,7 @@ from ablate.tasks.protocol import Step
 
 _NAME = re.compile(r"[\w.*-]+")
 _IMPORTED = re.compile(r"\b(?:import|from|-m)\s+(\w+)")
-_WRITTEN_OR_LISTED = re.compile(r">\s*[^\s;|&]+|\b(?:ls|rm|touch|tee)\b[^\n;|&<]*")
+_WRITTEN_OR_LISTED = re.compile(r">+\s*[^\s;|&]+|\b(?:ls|rm|touch|tee)\b[^\n;|&<]*")
 _READS_ALL = re.compile(r"\b(?:cat|head|tail|grep)\b[^\n;|&]*\*")
 
 _PATH = re.compile(r'"path":\s*"(?:\./)?([^"]*)"')

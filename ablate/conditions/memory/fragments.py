@@ -25,6 +25,7 @@ class Recaller:
         self._seen_in[fragment] = turn
 
     def recall(self, fragments: Sequence[str], query: str, turn: int, in_view: Container[int]) -> str | None:
+        fragments = [piece for fragment in fragments for piece in self._recallable(fragment)]
         pending_turn, pending = self._pending
         if pending_turn != turn:
             seen = self._seen_in | dict.fromkeys(pending, pending_turn)
@@ -34,6 +35,10 @@ class Recaller:
         ]
         self._pending = (turn, missing)
         return "\n\n".join([HEADING, *missing]) if missing else None
+
+    def _recallable(self, fragment: str) -> Sequence[str]:
+        too_large = len(fragment) > self._budget // 4 and self._count(fragment) > self._budget
+        return split(fragment, max(20, self._budget // 4)) if too_large else [fragment]
 
     def _relevant(self, fragments: Sequence[str], query: str) -> Sequence[str]:
         """In the order that they were stored."""

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ablate.analysis import Analysis, Arms
 from ablate.analysis.design import Design, cell_name
+from ablate.analysis.inference import ENOUGH_GAMES
 from ablate.analysis.sentences import Row, count, listing, metric_name, number
-from ablate.analysis.tables import ENOUGH_GAMES
 from ablate.cards.card import Card
 from ablate.cards.wording import SIMULATED, score_basis
 from ablate.errors import UsageError

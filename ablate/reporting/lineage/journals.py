@@ -10,7 +10,7 @@ from ablate.episode.journal import read_journal
 from ablate.episode.records import Call, Start, ToolRun
 from ablate.episode.transcript import ToolCall
 from ablate.reporting.lineage.episode import Traced, as_write
-from ablate.sandbox.store import FileStore
+from ablate.sandbox.store import FileStore, owner_of
 from ablate.tasks.protocol import Game, Step
 
 WIPED = (
@@ -60,7 +60,11 @@ def _trace_journal(journal: Path, folder: Path) -> tuple[Lineage, bool]:
             case Call():
                 calls = list(record.tool_calls)
             case ToolRun():
-                files = {path: sha for path, sha in record.files.items() if is_memory(path)}
+                files = {
+                    path: sha
+                    for path, sha in record.files.items()
+                    if is_memory(path) and not owner_of(sha or "")
+                }
                 history += [
                     as_write(level, path, store.get(sha)) if sha else Write(level, path, None)
                     for path, sha in files.items()

@@ -13,16 +13,16 @@ _ROWS: dict[FrameFormat, str] = {
     ),
 }
 
-_ASK_FOR_ACTION = (
-    "Choose exactly one of the available actions, and write it alone on the last line of your reply."
-)
 _CARRY_FORWARD = "Before that line, write any notes that you want to have on later turns."
+_CARRY_FORWARD_ALONE = "In your reply, write any notes that you want to have on later turns."
 
 
 def instructions(presentation: Presentation) -> str:
-    answer = _ask_for_plan(presentation) if presentation.actions_per_turn > 1 else _ASK_FOR_ACTION
+    answer = (
+        _ask_for_plan(presentation) if presentation.actions_per_turn > 1 else _ask_for_action(presentation)
+    )
     if presentation.carry_forward:
-        answer += f" {_CARRY_FORWARD}"
+        answer += f" {_CARRY_FORWARD if presentation.answers_in_reply else _CARRY_FORWARD_ALONE}"
     return (
         "You are playing a turn-based game whose rules and goal you must work out by playing. "
         "Complete all of its levels in as few actions as you can.\n\n"
@@ -38,11 +38,17 @@ def instructions(presentation: Presentation) -> str:
     )
 
 
+def _ask_for_action(presentation: Presentation) -> str:
+    where = ", and write it alone on the last line of your reply" if presentation.answers_in_reply else ""
+    return f"Choose exactly one of the available actions{where}."
+
+
 def _ask_for_plan(presentation: Presentation) -> str:
+    where = " Write the plan alone on the last line of your reply, with commas between the actions."
     return (
         f"Choose a plan of up to {presentation.actions_per_turn} actions, which are played in order. "
         "A longer plan is cut to that length. The rest of a plan is dropped on a new level, on a game over, "
         "or at an action that is not available by then. After several actions, the observation has no "
         f"animations, and has settled boards for no more than the last {presentation.max_frames} of its "
-        "steps. Write the plan alone on the last line of your reply, with commas between the actions."
+        f"steps.{where if presentation.answers_in_reply else ''}"
     )
