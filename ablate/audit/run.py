@@ -23,6 +23,7 @@ from ablate.audit.stand_in import StandIn
 from ablate.audit.tools import ToolCall
 from ablate.cards.build import build_card
 from ablate.cards.card import Card
+from ablate.environment import RELAY_VARIABLE
 from ablate.errors import UsageError
 
 _DUMMY_KEY = "ablate-audit-dummy-key"
@@ -134,7 +135,9 @@ class _Session:
             env["ANTHROPIC_BASE_URL"] = origin
         for name in ("NO_PROXY", "no_proxy"):
             env[name] = ",".join(filter(None, (env.get(name) or env.get(name.swapcase()), "127.0.0.1")))
-        if not upstream:
+        if upstream:
+            env[RELAY_VARIABLE] = origin
+        else:
             # So that a harness which ignores the address cannot spend a key from the environment.
             keys = [name for name in env if name.endswith(("_API_KEY", "_AUTH_TOKEN"))]
             env |= dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", *keys), _DUMMY_KEY)

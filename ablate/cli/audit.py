@@ -1,4 +1,4 @@
-from itertools import count, pairwise
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -58,10 +58,6 @@ def audit(
         )
     if window and not recipe:
         raise UsageError("--window needs --recipe. Set your own harness's window in its command.")
-    if upstream is not None and _is_uncapped_run(command or []):
-        raise UsageError(
-            "Through the audit, a paid model looks local and asks for no cap. Add limits.usd=N or limits.tokens=N."
-        )
     chosen = load_recipe(recipe) if recipe else None
     plan = Audit(
         name=Path(recipe).stem if recipe else Path((command or [""])[0]).name,
@@ -82,11 +78,6 @@ def audit(
     print_card(console, card)
     console.print(f"Wrote {folder / 'card.json'} and card.md.", markup=False, soft_wrap=True)
     raise typer.Exit(int(partial))
-
-
-def _is_uncapped_run(command: list[str]) -> bool:
-    ours = any(Path(word).name == "ablate" and following == "run" for word, following in pairwise(command))
-    return ours and not any(word.startswith(("limits.usd=", "limits.tokens=")) for word in command)
 
 
 def _writable(out: Path | None, name: str) -> Path:

@@ -12,6 +12,7 @@ from ablate.cards.traffic import Usage
 from ablate.config.model import ModelSpec
 from ablate.config.specs import Cell, Design, Limits, Settings, SuiteSpec
 from ablate.config.tree import build
+from ablate.environment import RELAY_VARIABLE
 from ablate.episode.handover import can_hand_over
 from ablate.episode.sizing import trigger
 from ablate.errors import UsageError, unknown
@@ -161,7 +162,8 @@ def _check_access(model: ModelSpec, limits: Limits) -> None:
         )
     if (key := api_key(model)) and not (key.isascii() and key.isprintable()):
         raise UsageError(f"{model.api_key_env} holds a character that no key has. Copy the key again.")
-    if model.host == "loopback":
+    relay = os.environ.get(RELAY_VARIABLE)
+    if model.host == "loopback" and not (relay and f"{model.base_url}/".startswith(f"{relay}/")):
         return
     if model.api_key_env and not api_key(model):
         raise UsageError(

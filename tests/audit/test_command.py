@@ -13,6 +13,7 @@ from ablate.audit.recipes import FOLDER, load_recipe
 from ablate.cards.store import load_cards
 from ablate.cli import app
 from ablate.errors import UsageError
+from ablate.simulator.server import Simulator
 
 CALL = """
 import json, os, subprocess, sys, time, urllib.request
@@ -88,7 +89,6 @@ os.replace("saved.new", "saved")
         ((), "Give either a command"),
         (("--recipe", "codx"), "Did you mean 'codex'"),
         (("--recipe", "pi", "--upstream", "http://127.0.0.1:9"), "would bill"),
-        (("--upstream", "http://127.0.0.1:9", "--", "ablate", "run"), "Add limits.usd"),
         (("--", "no-such-program"), "Cannot run 'no-such-program'"),
         (("--recipe", "pi"), "npm install"),
     ],
@@ -97,6 +97,15 @@ def test_bad_input_names_its_fix(tmp_path, monkeypatch, arguments, message):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UsageError, match=message):
         audit(tmp_path, *arguments)
+
+
+def test_our_own_run_needs_a_cap_behind_the_relay_although_that_is_on_loopback(tmp_path, capfd, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "any")
+    ours = (sys.executable, "-m", "ablate", "run", "model=openai", f"results_dir={tmp_path / 'results'}")
+    with Simulator() as simulator:
+        code, _, _ = audit(tmp_path, "--upstream", simulator.url, "--", *ours)
+    assert (code, simulator.bill.calls) == (1, 0)
+    assert "needs a cap" in capfd.readouterr().err
 
 
 REAL = {

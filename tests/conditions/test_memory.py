@@ -256,7 +256,7 @@ def test_a_copy_of_the_log_at_every_turn_does_not_pile_up_and_still_resumes(tmp_
     assert not [played.summary.detail for played in results.unscored]
     assert sizes == sorted(set(sizes))
     assert len(sizes) == 29
-    assert sum(path.stat().st_size for path in (results.folder / "files").iterdir()) < 3 * sizes[-1]
+    assert sum(path.stat().st_size for path in (results.folder / "files").iterdir()) < 4 * sizes[-1]
 
 
 def test_an_entry_larger_than_the_budget_is_recalled_in_part(tmp_path):

@@ -56,7 +56,7 @@ def test_the_command_needs_no_key_or_cap_and_writes_nothing(tmp_path, monkeypatc
 
 
 def test_proposals_can_be_pasted_and_the_best_fits_the_cap(tmp_path):
-    cap = plan(tmp_path, *SHORT).design.usd / 4
+    cap = plan(tmp_path, *SHORT).design.usd / 3.3
     result = plan(tmp_path, *SHORT, f"limits.usd={cap}")
     (best,) = result.within_cap
     assert 0.6 * cap < best.usd <= cap
