@@ -7,7 +7,7 @@ import pytest
 
 from ablate.errors import UsageError
 from ablate.simulator.server import Simulator
-from tests.support.commands import command
+from tests.support.cli import command
 from tests.support.games import CLEAR, DIE, WAIT
 from tests.support.runs import play, saying, tiny
 

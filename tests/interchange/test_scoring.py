@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ablate.errors import UsageError
-from tests.support.commands import command
+from tests.support.cli import command
 from tests.support.games import write_game
 
 # The tiny game's baselines are 2, 3 and 4, so its levels weigh 1/6, 2/6 and 3/6.

@@ -17,7 +17,7 @@ from ablate.publishing.redaction import Redactor
 from ablate.publishing.schema import card_schema
 from ablate.simulator.server import Simulator
 from ablate.tabular.comparison import compare_table
-from tests.support.commands import command
+from tests.support.cli import command
 from tests.support.games import CLEAR, WAIT, write_game
 from tests.support.runs import play, saying, tiny
 

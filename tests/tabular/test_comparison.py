@@ -11,7 +11,7 @@ from ablate.errors import UsageError
 from ablate.tabular.comparison import compare_table
 from ablate.tabular.numbers import read_numbers
 from ablate.tabular.reader import Table
-from tests.support.commands import command
+from tests.support.cli import command
 
 CLEAN = "game,log,rhae\na,off,10.5\na,on,20.25\nb,off,1.125\nb,on,45.625\nc,off,0\nc,on,5.75\n"
 EFFECT = 20.0
