@@ -1,5 +1,6 @@
 """The `ablate` command. Each command imports what it needs when it runs, so that --help is instant."""
 
+import gc
 import sys
 
 import typer
@@ -48,6 +49,8 @@ app.command("list")(options.options)
 
 
 def main() -> None:
+    # The SDKs and MLflow make many lasting objects as they load, which the default sweeps again and again.
+    gc.set_threshold(50_000)
     try:
         app()
     except UsageError as error:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from ablate.conditions.memory.protocol import Memory
+from ablate.episode.context import Opening
 from ablate.episode.conversation import Conversation
 from ablate.episode.handover import Handover
 from ablate.episode.host import MemoryHost
@@ -46,7 +47,7 @@ class Episode:
         await self.memory.start(MemoryHost(self.conversation, self.toolbox), unseen[0])
         await self.handover.restore()
         while True:
-            self.conversation.open_turn(partial(self._opening, unseen, seen))
+            self.conversation.open_turn(self._opening(unseen, seen))
             plan, reply = await self.decider.decide()
             if self.conversation.checks:
                 self.conversation.checks.note(unseen)
@@ -58,16 +59,17 @@ class Episode:
             await self.memory.after_turn(reply)
             self.toolbox.end_turn()
 
-    def _opening(
-        self, steps: Sequence[Step], seen: Step | None, in_view: Container[int], after_cut: bool
-    ) -> list[tuple[Kind, str]]:
-        observation = self.task.render(steps, None if after_cut else seen)
-        recalled = self.memory.recall(observation, in_view)
-        return (
-            [("observation", observation), ("memory", recalled)]
-            if recalled
-            else [("observation", observation)]
-        )
+    def _opening(self, steps: Sequence[Step], seen: Step | None) -> Opening:
+        @cache  # Weighing and making a cut asks for the opening three more times.
+        def render(after_cut: bool) -> str:
+            return self.task.render(steps, None if after_cut else seen)
+
+        def opening(in_view: Container[int], after_cut: bool) -> list[tuple[Kind, str]]:
+            messages: list[tuple[Kind, str]] = [("observation", render(after_cut))]
+            recalled = self.memory.recall(render(after_cut), in_view)
+            return [*messages, ("memory", recalled)] if recalled else messages
+
+        return opening
 
     async def _perform(self, plan: Sequence[str], levels: int) -> list[Step]:
         """Plays as much of the plan as still makes sense, and whatever the task then forces."""

@@ -36,6 +36,8 @@ def counter(encoding: str) -> Counter:
     def count_line(line: str) -> int:
         return len(encode(line))
 
+    # An observation is sized again each time that a cut is weighed.
+    @lru_cache(maxsize=16)
     def count(text: str) -> int:
         return sum(
             count_line(line) if len(line) <= _LONGEST_CACHED_LINE else len(encode(line))

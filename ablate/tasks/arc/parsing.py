@@ -22,9 +22,10 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 # These read plain text, which has no apostrophes: "I'll" is "Ill".
 _NAME = _pattern(
-    r"(?m)\baction[ -]?(?P<number>\d+)\b|\breset\b"
-    r"|\baction ?[:=] ?(?P<id>\d+)(?= ?[,(}]| \d|\.?$)"
-    r"|^(?:final )?action: (?!reset\b)(?P<unknown>[a-z]{1,20})\.?$"
+    r"(?m)(?=[afr])\b"  # One quick test rules out most positions.
+    r"(?:action[ -]?(?P<number>\d+)\b|reset\b"
+    r"|action ?[:=] ?(?P<id>\d+)(?= ?[,(}]| \d|\.?$)"
+    r"|^(?:final )?action: (?!reset\b)(?P<unknown>[a-z]{1,20})\.?$)"
 )
 _SENTENCE_END = _pattern(r"\n|[.!?;](?= |$)")
 _BLANK = _pattern(r"[\W\d]*")
