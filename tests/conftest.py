@@ -13,6 +13,11 @@ for variable in ("MLFLOW_TRACKING_URI", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL",
     os.environ.pop(variable, None)
 
 
+def pytest_xdist_auto_num_workers(config):
+    """Only the whole suite is spread over the cores. Benchmarks would be switched off by it."""
+    return 0 if config.option.file_or_dir else min(4, os.cpu_count() or 1)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = Path(__file__).parents[2] / "shared" / "data"

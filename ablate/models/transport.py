@@ -47,6 +47,8 @@ class Transport:
             http_client=sdk.DefaultAioHttpClient(
                 limits=httpx2.Limits(max_connections=10_000, keepalive_expiry=4),
                 trust_env=spec.host != "loopback",
+                # Loading certificates takes longer than a short run, and plain HTTP on loopback has no use for them.
+                verify=not (spec.host == "loopback" and str(spec.base_url).startswith("http:")),
                 # A redirect could lead from loopback, where no cap is needed, to a paid host.
                 follow_redirects=False,
             ),

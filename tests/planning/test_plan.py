@@ -20,7 +20,7 @@ SHORT = (
     "reasoning=retain",
     "history=truncate,compact",
     "limits.actions=15",
-    "suite.games=[cues,keys,lock,maze,pair]",
+    "suite.games=[cues,keys,lock,maze,pair,seek,swap]",
 )
 
 

@@ -7,6 +7,7 @@ import shutil
 import socket
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -83,11 +84,17 @@ def test_two_nodes_score_as_one_process_does_through_a_cap_and_a_killed_node(tmp
     with Simulator() as simulator:
         local = play(tmp_path / "local", simulator, *grid)
     cap = local.charged.tokens // 2
-    addresses = []
+    addresses, held_since = [], []
 
     def kill_a_node(progress):
+        # Replies are held back first, so that the node surely dies with calls in flight.
         if progress.actions >= 8 and not addresses:
             addresses.extend(listening())
+            simulator.behaviour = Behaviour(latency=3, api_key=KEY)
+            held_since.append(time.monotonic())
+        elif held_since and time.monotonic() > held_since[0] + 1:
+            held_since.clear()
+            simulator.behaviour = Behaviour(latency=0.05, api_key=KEY)
             cluster.nodes.remove_node(cluster.second, allow_graceful=False)
 
     with Simulator(Behaviour(latency=0.1, api_key=KEY)) as simulator:

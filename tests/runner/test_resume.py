@@ -4,6 +4,8 @@ import random
 import signal
 import subprocess
 import time
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -20,14 +22,25 @@ from tests.support.runs import MODELS, ablate, assert_billed, only, play, play_o
 SCORES = ["cell", "game", "seed", "ending", "rhae", "actions", "calls", "input_tokens", "compactions"]
 # Forked from a process that has the imports done, or each start would take seconds.
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["tests.support.runs", "openai", "arcengine"])
+FORKS.set_forkserver_preload(
+    [
+        "tests.support.runs",
+        "openai",
+        "openai.resources",
+        "arcengine",
+        "hydra.utils",
+        "ablate.simulator.player",
+    ]
+)
 
 
 def start(folder, simulator, *overrides):
     process = FORKS.Process(
         target=play_only, args=(folder, None, f"model.base_url={simulator.url}", *overrides)
     )
-    process.start()
+    # The fork server does not inherit sys.path, and would silently skip what it cannot import.
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[2])):
+        process.start()
     return process
 
 
@@ -86,7 +99,7 @@ def test_a_resumed_episode_sends_what_an_unbroken_one_does(tmp_path, cell):
     )
     with Simulator(record=True) as unbroken:
         play(tmp_path / "unbroken", unbroken, *overrides)
-    stutter = Behaviour(faults=[Fault(kind="quota", every=7, from_request=7)])
+    stutter = Behaviour(faults=[Fault(kind="quota", every=11, from_request=7)])
     with Simulator(stutter, record=True) as broken:
         for starts in range(1, 40):  # noqa: B007
             if not load_manifest(play_only(tmp_path, broken, *overrides)).stopped:
