@@ -32,7 +32,12 @@ def export_episode(folder: Path, cell: str, game: str, seed: int, out: Path | No
     guid = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{manifest.id}/{journal.relative_to(folder).as_posix()}"))
     if out is None or out.is_dir():
         out = (out or Path()) / f"{slot.game.version}-{guid}.jsonl"
-    about = {"cell": slot.cell.label, "seed": seed, "simulated": summary.evidence.simulated > 0}
+    about = {
+        "cell": slot.cell.label,
+        "seed": seed,
+        "ending": summary.ending.value,
+        "simulated": summary.evidence.simulated > 0,
+    }
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with out.open("x", encoding="utf-8", newline="\n") as file:

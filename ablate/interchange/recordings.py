@@ -6,12 +6,14 @@ from typing import Any
 
 import msgspec
 
+from ablate.episode.records import Ending
 from ablate.errors import UsageError
 from ablate.interchange.plays import Count, Play
 
 _RESETS = ("RESET", "GAMEACTION.RESET", "0")
 # Opening a game resets it, and many agents then reset it again.
 _OPENING_RESETS = 2
+_UNSCORED = tuple(ending.value for ending in Ending if not ending.scored)
 
 
 class _Action(msgspec.Struct):
@@ -74,7 +76,13 @@ def _step(file: Path, line: int, seen: _Observation) -> _Step:
     if levels is None or not 0 <= levels <= 10**9:
         raise UsageError(f"{file}, line {line}, has no count in levels_completed. Fix or remove that line.")
     action = seen.action_input or _Action()
-    simulated = isinstance(action.reasoning, dict) and action.reasoning.get("simulated") is True
+    about = action.reasoning if isinstance(action.reasoning, dict) else {}
+    if about.get("ending") in _UNSCORED:
+        raise UsageError(
+            f"{file} is an unfinished episode ({about['ending']}), which has no score. "
+            "Continue its run, and export it again."
+        )
+    simulated = about.get("simulated") is True
     is_reset = str(action.id).upper() in _RESETS
     return _Step(line, is_reset, bool(seen.full_reset), int(levels), str(seen.state), simulated)
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -60,6 +61,17 @@ def test_an_export_replays_in_the_toolkit_to_the_same_score_and_recording(episod
     assert list(comparable(ours)) == list(comparable(theirs))
     with pytest.raises(UsageError, match="mix simulated and real"):
         command("score", ours, theirs, "--games", folder / "games")
+
+
+def test_an_unfinished_episode_is_exported_but_not_scored(episode, tmp_path):
+    folder, results = episode
+    copy = shutil.copytree(results.folder, tmp_path / "copy")
+    journal = copy / results.played[0].journal.relative_to(results.folder)
+    lines = journal.read_bytes().splitlines(keepends=True)
+    journal.write_bytes(b"".join(lines[: len(lines) // 2]))
+    command("export", copy, "all", "tiny", "--out", tmp_path / "half.jsonl")
+    with pytest.raises(UsageError, match=r"unfinished episode \(interrupted\)"):
+        command("score", tmp_path / "half.jsonl", "--games", folder / "games")
 
 
 @pytest.mark.parametrize(
