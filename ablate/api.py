@@ -12,7 +12,9 @@ from rich.console import Console
 
 from ablate.analysis import Analysis
 from ablate.analysis.design import cell_name
+from ablate.analysis.verdicts import unconfirmed
 from ablate.cards.card import Card
+from ablate.cards.wording import SIMULATED
 from ablate.errors import UsageError
 from ablate.experiment import BackgroundRun
 from ablate.reporting.closing import print_results
@@ -42,7 +44,7 @@ class Experiment:
     @property
     def effects(self) -> pd.DataFrame:
         """A row for each metric and effect, as in effects.csv."""
-        return self.analysis.effects.assign(simulated=self.simulated)
+        return self.analysis.effects.copy()
 
     @property
     def cells(self) -> pd.DataFrame:
@@ -53,7 +55,7 @@ class Experiment:
             [(labels.get(arms, cell_name(arms)), *arms) for arms in table["arms"]],
             columns=["cell", *self.analysis.factors],
         )
-        return names.join(table.drop(columns="arms")).assign(simulated=self.simulated)
+        return names.join(table.drop(columns="arms"))
 
     @property
     def cards(self) -> dict[str, Card]:
@@ -100,11 +102,11 @@ def load(folder: str | PathLike[str]) -> Experiment:
     return _checked(Results(Path(folder).expanduser()))
 
 
-def compare(table: str | PathLike[str], factors: Sequence[str], metric: str = "rhae") -> Analysis:
+def compare(table: str | PathLike[str], factors: Sequence[str], metric: str | None = None) -> Analysis:
     """Analyse anyone's file of per-game results, as `ablate compare` does."""
     names = factors.split(",") if isinstance(factors, str) else factors
-    analysis = compare_table(Path(table).expanduser(), names, metric).analysis
-    for warning in analysis.warnings:
+    analysis = compare_table(Path(table).expanduser(), names, metric)
+    for warning in [*analysis.warnings, *([SIMULATED] if analysis.simulated else [])]:
         warnings.warn(warning, stacklevel=2)
     return analysis
 
@@ -130,5 +132,7 @@ def _checked(results: Results, stacklevel: int = 3) -> Experiment:
         message = (
             f"{unscored:,} of {len(results.played):,} episodes are unscored. Run again to continue them."
         )
+        warnings.warn(message, stacklevel=stacklevel)
+    for message in unconfirmed(results.analysis.doubts):
         warnings.warn(message, stacklevel=stacklevel)
     return Experiment(results)

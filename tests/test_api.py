@@ -33,15 +33,17 @@ def test_importing_loads_nothing():
     assert not hasattr(ablate, "nothing")
 
 
-@pytest.mark.filterwarnings("ignore:2 games are too few")
+@pytest.mark.filterwarnings("ignore:2 games are too few", "ignore:Simulated model")
 def test_the_documented_examples_run_inside_an_event_loop(capsys):
     page, names = (Path(__file__).parents[1] / "docs/python.md").read_text(), {}
 
     async def notebook():
         exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
 
-    asyncio.run(notebook())
+    with pytest.warns(UserWarning, match="Not confirmed: discard is inert"):
+        asyncio.run(notebook())
     experiment = names["experiment"]
+    assert {*experiment.effects["verdict"], *experiment.cells["verdict"]} == {"inert"}
     assert experiment.simulated and experiment.finished
     assert "Effects on RHAE (simulated)" in capsys.readouterr().out
     saved = pd.read_csv(experiment.folder / "episodes.csv")
@@ -52,6 +54,7 @@ def test_the_documented_examples_run_inside_an_event_loop(capsys):
         ablate.run("seedz=1")
 
 
+@pytest.mark.filterwarnings("ignore:Not confirmed")
 @pytest.mark.parametrize("how", ["interrupt", "cancel"])
 def test_stopping_keeps_every_call_and_the_run_continues(tmp_path, how):
     wait, stops = saying(WAIT), []

@@ -9,6 +9,7 @@ import pandas as pd
 from ablate.analysis import sentences, tables
 from ablate.analysis.design import Arms, Design
 from ablate.analysis.sample import SCORE, SCORES, Block, draw_sample
+from ablate.analysis.verdicts import caveat, cell_verdicts, unconfirmed, worst_of
 from ablate.errors import UsageError
 
 OTHER_METRICS = (
@@ -20,7 +21,11 @@ OTHER_METRICS = (
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Intervals are 95% and over games. Whatever the data cannot support is NaN."""
+    """Intervals are 95% and over games. Whatever the data cannot support is NaN.
+
+    The four tables of estimates end in `verdict`, the worst among the cells behind the row, and
+    `simulated`. Both are None when the episodes do not say.
+    """
 
     factors: Mapping[str, Arms]
     metric: str
@@ -40,6 +45,9 @@ class Analysis:
     """effect, lowest, highest: where each score's estimate could end up once every planned episode counts."""
     rests_on: Mapping[str, tuple[Arms, ...]]
     """The cells behind each name in an `effect` column."""
+    doubts: Mapping[Arms, str]
+    """The verdict of each cell whose memory card is not confirmed."""
+    simulated: bool | None
     planned: int
     counted: int
     """Episodes in the table, and those among them that the results rest on."""
@@ -75,21 +83,42 @@ def analyse(
     effects = tables.effect_table(sample, contrasts, rng)
     main_effects = effects[effects["metric"] == metrics[0]]
     bounds = tables.bound_table(sample, contrasts)
+    rests_on = {
+        contrast.name: tuple(design.cells[index] for index in np.flatnonzero(contrast.weights).tolist())
+        for contrast in (*contrasts, *simple, *ratios)
+    }
+    verdicts, simulated = cell_verdicts(table, list(factors)), _simulated(table)
+    doubts = {arms: verdicts[arms] for arms in design.cells if verdicts.get(arms, "confirmed") != "confirmed"}
+    worst = {name: worst_of(cells, verdicts) for name, cells in rests_on.items()}
+
+    def marked(estimates: pd.DataFrame) -> pd.DataFrame:
+        rows = (
+            map(verdicts.get, estimates["arms"])
+            if "arms" in estimates
+            else map(worst.get, estimates["effect"])
+        )
+        return estimates.assign(verdict=pd.Series(list(rows), dtype=object), simulated=simulated)
+
+    findings = zip(sentences.findings(main_effects, contrasts), contrasts, strict=True)
     return Analysis(
         factors=design.factors,
         metric=metrics[0],
-        cells=tables.cell_table(sample, design),
-        effects=effects,
-        simple_effects=tables.effect_table(sample, simple, rng),
-        ratios=tables.ratio_table(sample, ratios),
+        cells=marked(tables.cell_table(sample, design)),
+        effects=marked(effects),
+        simple_effects=marked(tables.effect_table(sample, simple, rng)),
+        ratios=marked(tables.ratio_table(sample, ratios)),
         per_game=tables.per_game_table(sample, design),
         bounds=bounds,
-        rests_on={
-            contrast.name: tuple(design.cells[index] for index in np.flatnonzero(contrast.weights).tolist())
-            for contrast in (*contrasts, *simple, *ratios)
-        },
+        rests_on=rests_on,
+        doubts=doubts,
+        simulated=simulated,
         planned=sample.planned,
         counted=sample.counted,
-        warnings=sentences.warnings(sample, design, main_effects, bounds),
-        findings=sentences.findings(main_effects, contrasts),
+        warnings=(*sentences.warnings(sample, design, main_effects, bounds), *unconfirmed(doubts)),
+        findings=tuple(finding + caveat(rests_on[contrast.name], doubts) for finding, contrast in findings),
     )
+
+
+def _simulated(table: pd.DataFrame) -> bool | None:
+    flags = table["simulated"].dropna() if "simulated" in table else ()
+    return any(flags) if len(flags) else None

@@ -88,10 +88,11 @@ def _doubt(row: Row, metric: str) -> str:
     if row["games_differing"] == 0:
         return f"it is exactly zero in all {row['games']:,} games"
     doubt = f"{estimate} ({_evidence(row)})"
-    if row["p_flip" if row["flag"] else "p"] < ALPHA:
-        test = "sign-flip p" if row["flag"] else "p"
-        return f"{doubt}, with {test} = {row['p_decision']:.3f} after correcting for several effects"
-    return f"{doubt}, with sign-flip p = {row['p_flip']:.3f}" if row["flag"] else doubt
+    test, raw = ("sign-flip p", row["p_flip"]) if row["flag"] else ("p", row["p"])
+    if not row["flag"] and raw >= ALPHA:
+        return doubt
+    corrected = " after correcting for several effects" if row["p_decision"] > raw else ""
+    return f"{doubt}, with {test} = {row['p_decision']:.3f}{corrected}"
 
 
 def warnings(sample: Sample, design: Design, effects: pd.DataFrame, bounds: pd.DataFrame) -> tuple[str, ...]:

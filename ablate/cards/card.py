@@ -36,7 +36,10 @@ class Score(Section):
     """With `high`, a 95% t interval over games."""
     high: float | None = None
     games: int
+    """With `counted`, the games and episodes that the mean rests on."""
+    counted: int
     episodes: int
+    """Planned. After a stop, a scored episode counts only once every cell has played as far."""
     unscored: int
     baselines: Literal["human", "solver"] | None
     """Null for a metric that is not measured against anyone's play."""
@@ -125,6 +128,10 @@ class Card(Section):
     approximation: str | None = None
     """For a `harness=` preset: what it stands for, whether an audit confirmed it, and what is unknown."""
     score: Score | None
+    unfinished: str | None = None
+    """Says so if any episode of the experiment, in whichever cell, has no score."""
+    set_aside: str | None = None
+    """The cells, games and seeds that earlier commands included and the latest one left out."""
     declared: Fields | None
     observed: Fields
     verdicts: dict[Treatment, Verdict]

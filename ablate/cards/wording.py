@@ -1,5 +1,7 @@
 """A card as rows of plain text, shared by every format that shows one."""
 
+from collections.abc import Mapping
+
 from ablate.cards.card import Card, Fields, Inheritance, Score, StateRecovery
 
 SIMULATED = "Simulated model: this says nothing about any real one."
@@ -8,11 +10,14 @@ FIELD_TITLES = {name: name.replace("_", " ").capitalize() for name in Fields.mod
 
 
 def score_line(score: Score) -> str:
-    if score.mean is None:
+    if score.mean is None and score.unscored:
         return f"No score: {score.unscored:,} of {score.episodes:,} episodes are unfinished"
+    if score.mean is None:
+        return "No score: its episodes are finished, but none counts until the other cells catch up"
     interval = "" if score.low is None else f" (95% interval {score.low:.1f} to {score.high:.1f})"
-    unscored = f", {score.unscored:,} of them unscored" if score.unscored else ""
-    size = f"{_plural(score.games, 'game')}, {_plural(score.episodes, 'episode')}{unscored}"
+    planned = f" of {score.episodes:,} planned" if score.counted < score.episodes else ""
+    unscored = f" ({score.unscored:,} unscored)" if score.unscored else ""
+    size = f"{_plural(score.games, 'game')}, {_plural(score.counted, 'episode')}{planned}{unscored}"
     return f"{score_title(score)} {score.mean:.1f}{interval}; {size}; {score_basis(score)}"
 
 
@@ -44,8 +49,7 @@ def headlines(card: Card) -> list[str]:
     lines += audit.get("notes", [])
     if card.score:
         lines.append(f"{score_line(card.score)}.")
-    if card.approximation:
-        lines.append(card.approximation)
+    lines += filter(None, [card.unfinished, card.set_aside, card.approximation])
     if card.inheritance:
         lines.append(inheritance_line(card.inheritance))
     if card.verdict not in (None, "confirmed"):
@@ -55,6 +59,23 @@ def headlines(card: Card) -> list[str]:
     if card.off_protocol:
         lines.append(f"Off-protocol: {'; '.join(card.off_protocol)}.")
     return lines
+
+
+def caveats(cards: Mapping[str, Card]) -> list[str]:
+    """What must be said wherever these cells' results are shown without their cards."""
+    settings = dict.fromkeys(setting for card in cards.values() for setting in card.off_protocol)
+    cells: dict[str, list[str]] = {}
+    for label, card in cards.items():
+        if card.approximation:
+            # The first sentence says what it approximates. The rest would not fit in a caption.
+            cells.setdefault(card.approximation.partition(". ")[0].removesuffix(".") + ".", []).append(label)
+        if card.inheritance:
+            cells.setdefault(inheritance_line(card.inheritance), []).append(label)
+    return [
+        *([f"Off-protocol: {'; '.join(settings)}."] if settings else []),
+        *dict.fromkeys(card.set_aside for card in cards.values() if card.set_aside),
+        *(line if len(some) == len(cards) else f"{', '.join(some)}: {line}" for line, some in cells.items()),
+    ]
 
 
 def field_rows(card: Card) -> list[tuple[str, str, str]]:

@@ -9,7 +9,10 @@ def compare(
     factors: Annotated[
         list[str], typer.Option(metavar="A,B", help="The columns that say which arm each row is.")
     ],
-    metric: Annotated[str, typer.Option(metavar="COLUMN", help="The column of results.")] = "rhae",
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column of results. Default: rhae, or else task_success."),
+    ] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the columns of effects.csv.")] = False,
 ) -> None:
     """Estimate effects, with intervals over games, from anyone's table of per-game results.
@@ -28,10 +31,10 @@ def compare(
     from ablate.tabular.comparison import compare_table
 
     names = [name.strip() for given in factors for name in given.split(",") if name.strip()]
-    comparison = compare_table(table, names, metric)
+    analysis = compare_table(table, names, metric)
     if as_csv:
-        typer.echo(to_csv(comparison.effects), nl=False)
-        for warning in comparison.analysis.warnings:
+        typer.echo(to_csv(analysis.effects), nl=False)
+        for warning in analysis.warnings:
             typer.echo(warning, err=True)
     else:
-        print_analysis(Console(highlight=False), comparison.analysis, simulated=bool(comparison.simulated))
+        print_analysis(Console(highlight=False), analysis)

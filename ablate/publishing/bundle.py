@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from ablate.analysis.sentences import listing
+from ablate.analysis.verdicts import unconfirmed
 from ablate.cards import wording
 from ablate.cards.card import Card
 from ablate.cards.markdown import card_markdown
@@ -31,7 +31,7 @@ from ablate.runner.manifest import has_manifest
 class Bundle:
     files: dict[str, bytes]
     notices: list[str]
-    """Why the result is less than it may seem: simulated, unfinished, not confirmed or off-protocol."""
+    """Why the result is less than it may seem: simulated, unfinished, not confirmed and the like."""
     withheld: list[str]
     """The placeholders."""
 
@@ -67,9 +67,8 @@ def _experiment(folder: Path) -> Bundle:
     cards = {label: public_card(card, redactor) for label, card in results.cards.items()}
     # Lineage names the model's own files, which can describe a solution.
     study = replace(Study.of(results), cards=cards, lineage=(), gaps=())
-    unfinished = _unfinished(results)
-    notices = [*([wording.SIMULATED] if study.simulated else []), *unfinished]
-    notices += [*_unconfirmed(cards), *study.off_protocol]
+    notices = [*([wording.SIMULATED] if study.simulated else []), *filter(None, [results.unfinished])]
+    notices += [*unconfirmed(study.analysis.doubts), *study.caveats]
     with TemporaryDirectory() as name:
         staging = Path(name)
         figures = write_figures(study, staging / "figures")
@@ -79,30 +78,16 @@ def _experiment(folder: Path) -> Bundle:
     texts = {
         "README.md": experiment_readme(study, notices, figures, command, versions),
         "episodes.csv": to_csv(results.episodes.drop(columns="journal")),
-        "effects.csv": to_csv(results.analysis.effects.assign(simulated=results.simulated)),
+        "effects.csv": to_csv(results.analysis.effects),
         "config.yaml": yaml.safe_dump({"command": command, **config}, sort_keys=False, allow_unicode=True),
         "versions.json": json.dumps(versions, indent=2) + "\n",
     }
     for label, card in cards.items():
-        texts |= _card_files(f"cards/{label}", card, unfinished)
+        texts |= _card_files(f"cards/{label}", card)
     return _bundle(texts, drawn, notices, redactor)
 
 
-def _unfinished(results: Results) -> list[str]:
-    unscored, analysis = len(results.unscored), results.analysis
-    notice = (
-        f"Unfinished: {unscored:,} of the experiment's {analysis.planned:,} episodes have no score, "
-        f"and the results rest on {analysis.counted:,}."
-    )
-    return [notice] if unscored else []
-
-
-def _unconfirmed(cards: dict[str, Card]) -> list[str]:
-    names = [f"{label} is {card.verdict}" for label, card in cards.items() if card.verdict != "confirmed"]
-    return [f"Not confirmed: {listing(names)}. A label may not describe what happened."] if names else []
-
-
-def _card_files(stem: str, card: Card, notices: Sequence[str]) -> dict[str, str]:
+def _card_files(stem: str, card: Card, notices: Sequence[str] = ()) -> dict[str, str]:
     return {
         f"{stem}.json": card.model_dump_json(indent=2) + "\n",
         f"{stem}.md": card_markdown(card),

@@ -71,6 +71,10 @@ def rename_arms(results: Results, redactor: Redactor) -> dict[str, str]:
         name=redactor.text(manifest.name),
         factors={factor: list(arms.values()) for factor, arms in names.items()},
         cells=list(cells.values()),
+        set_aside_cells=[
+            _renamed(cell, {factor: _arm_names(factor, [arm], redactor) for factor, arm in cell.arms.items()})
+            for cell in manifest.set_aside_cells
+        ],
     )
     results.played = [replace(played, cell=cells[played.cell.label]) for played in results.played]
     return {label: cell.label for label, cell in cells.items()}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from ablate.cards.wording import caveats
 from ablate.episode.records import Cost
 from ablate.reporting.html.report import REPORT
 from ablate.reporting.live import spend_text
@@ -16,9 +17,8 @@ _MOST_CAUSES = 5
 
 
 def print_results(console: Console, results: Results, tracking_failures: Sequence[str] = ()) -> None:
-    verdicts = {tuple(card.arms.values()): card.verdict or "unverified" for card in results.cards.values()}
     console.print()
-    print_analysis(console, results.analysis, simulated=results.simulated, verdicts=verdicts)
+    print_analysis(console, results.analysis, caveats(results.cards))
     endings = Counter(played.summary.ending for played in results.played)
     lines = ["", "Endings: " + ", ".join(f"{count:,} {ending}" for ending, count in endings.most_common())]
     causes = Counter((played.summary.ending, played.summary.detail) for played in results.unscored)
@@ -33,10 +33,6 @@ def print_results(console: Console, results: Results, tracking_failures: Sequenc
         )
         lines.append(
             f"{unmetered:,} calls returned no usage. The cap counts them at their worst case: {worst}."
-        )
-    if results.manifest.set_aside_cells or results.manifest.set_aside_games:
-        lines.append(
-            "Cells or games of earlier commands are kept in the folder, but left out of these results."
         )
     lines.append(f"Report: {results.folder / REPORT}")
     lines.append(f"Files: {results.folder}  (episodes.csv, effects.csv, cards/, figures/, tables/)")

@@ -12,6 +12,7 @@ import msgspec
 import pandas as pd
 
 from ablate.analysis import Analysis, analyse
+from ablate.analysis.sentences import count, listing
 from ablate.cards.build import build_card
 from ablate.cards.card import Card, Score
 from ablate.cards.declaration import Declaration
@@ -123,14 +124,57 @@ class Results:
     @cached_property
     def cards(self) -> dict[str, Card]:
         """Each cell's card, by its label."""
-        by_cell: dict[str, list[Played]] = {}
-        for played in self.played:
-            by_cell.setdefault(played.cell.label, []).append(played)
-        return {label: self._card(label, group, self._cell_score(group)) for label, group in by_cell.items()}
+        scope = {"unfinished": self.unfinished, "set_aside": self._set_aside()}
+        return {
+            label: card.model_copy(update={"score": self._cell_score(self._by_cell[label]), **scope})
+            for label, card in self._scoreless_cards.items()
+        }
+
+    @property
+    def unfinished(self) -> str | None:
+        if not (unscored := len(self.unscored)):
+            return None
+        return (
+            f"Unfinished: {unscored:,} of the experiment's {len(self.played):,} episodes have no score, "
+            f"and the results rest on {self.analysis.counted:,}."
+        )
 
     def episode_card(self, played: Played) -> Card:
         name = f"{played.cell.label} {played.game.name} seed {played.seed}"
-        return self._card(name, [played], _score([played], games=1, mean=played.metrics[played.metric]))
+        counted = int(played.summary.ending.scored)
+        score = _score([played], games=counted, counted=counted, mean=played.metrics[played.metric])
+        return self._card(name, [played], score)
+
+    @cached_property
+    def _by_cell(self) -> dict[str, list[Played]]:
+        groups: dict[str, list[Played]] = {}
+        for played in self.played:
+            groups.setdefault(played.cell.label, []).append(played)
+        return groups
+
+    @cached_property
+    def _scoreless_cards(self) -> dict[str, Card]:
+        """The analysis needs the verdicts before it can give the scores."""
+        return {label: self._card(label, group, None) for label, group in self._by_cell.items()}
+
+    def _set_aside(self) -> str | None:
+        manifest = self.manifest
+        journals = (
+            path
+            for cell in manifest.cells
+            for path in self.folder.glob(f"journals/{cell.fingerprint}/*.jsonl")
+        )
+        begun = {journal.stem.rpartition("-")[2] for journal in journals}
+        seeds = sorted(int(seed) for seed in begun if seed.isdecimal() and int(seed) >= manifest.seeds)
+        kinds = {
+            "cell": [cell.label for cell in manifest.set_aside_cells],
+            "game": [game.name for game in manifest.set_aside_games],
+            "seed": list(map(str, seeds)),
+        }
+        parts = [f"{count(len(names), kind)} ({listing(names)})" for kind, names in kinds.items() if names]
+        return (
+            f"Set aside: these results leave out {', '.join(parts)} of earlier commands." if parts else None
+        )
 
     def _summary_of(self, played: Played, seed: int) -> Summary:
         return self._summaries[Slot(played.cell, played.game, seed).journal(self.folder)]
@@ -145,6 +189,7 @@ class Results:
             "ending": played.summary.ending.value,
             **played.metrics,
             "simulated": evidence.simulated > 0 if evidence.models else self.simulated,
+            "verdict": self._scoreless_cards[played.cell.label].verdict or "unverified",
             **({"baseline_source": source} if (source := played.game.baseline_source) else {}),
             "journal": played.journal.relative_to(self.folder).as_posix(),
         }
@@ -157,9 +202,10 @@ class Results:
             if row["arms"] == arms
         )
         known = {key: None if math.isnan(row[key]) else row[key] for key in ("mean", "low", "high")}
-        return _score(group, games=row["games"], **known)
+        # Only whole blocks count, and each has one episode of every cell.
+        return _score(group, games=row["games"], counted=self.analysis.counted // len(self._by_cell), **known)
 
-    def _card(self, name: str, group: Sequence[Played], score: Score) -> Card:
+    def _card(self, name: str, group: Sequence[Played], score: Score | None) -> Card:
         cell, manifest = group[0].cell, self.manifest
         games = {played.game.version: played.game for played in group}
         card = build_card(

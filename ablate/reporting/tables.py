@@ -5,6 +5,7 @@ import pandas as pd
 from ablate.cards.markdown import card_markdown
 from ablate.files import write_atomically
 from ablate.reporting.results import Results
+from ablate.reporting.stale import remove_stale
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -12,16 +13,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def write_tables(results: Results) -> None:
     folder = results.folder
     write_atomically(folder / "episodes.csv", to_csv(results.episodes))
-    write_atomically(
-        folder / "effects.csv", to_csv(results.analysis.effects.assign(simulated=results.simulated))
-    )
+    write_atomically(folder / "effects.csv", to_csv(results.analysis.effects))
     for label, card in results.cards.items():
         write_atomically(folder / "cards" / f"{label}.json", card.model_dump_json(indent=2) + "\n")
         write_atomically(folder / "cards" / f"{label}.md", card_markdown(card))
-    for cell in results.manifest.set_aside_cells:
-        if cell.label not in results.cards:
-            for suffix in ("json", "md"):
-                (folder / "cards" / f"{cell.label}.{suffix}").unlink(missing_ok=True)
+    remove_stale(folder / "cards", [f"{label}.{kind}" for label in results.cards for kind in ("json", "md")])
 
 
 def to_csv(table: pd.DataFrame) -> str:

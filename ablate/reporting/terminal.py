@@ -1,6 +1,6 @@
 """The results that end a run, for a terminal or a pipe."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
 
 from rich import box
@@ -8,10 +8,9 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ablate.analysis import Analysis, Arms
-from ablate.analysis.design import cell_name
+from ablate.analysis import Analysis
 from ablate.analysis.inference import ENOUGH_GAMES
-from ablate.analysis.sentences import Row, count, listing, metric_name, number
+from ablate.analysis.sentences import Row, count, metric_name, number
 
 RATIOS = {"output_tokens": "output tokens", "usd": "dollars"}
 NO_RATIO = {"no_games": "unknown", "both_zero": "both zero", "zero_reference": "up from zero"}
@@ -20,46 +19,35 @@ UNCONFIRMED = "!"
 LABEL_WIDTH = 26
 
 
-def print_analysis(
-    console: Console, analysis: Analysis, *, simulated: bool, verdicts: Mapping[Arms, str] | None = None
-) -> None:
-    """Print cells, effects, ratios, findings and warnings. `verdicts` holds each cell's card's verdict."""
-    doubts = {
-        arms: verdict
-        for arms in analysis.cells["arms"]
-        if verdicts is not None and (verdict := verdicts.get(arms, "no card")) != "confirmed"
-    }
-    mark = " (simulated)" if simulated else ""
-    for title, body in _sections(analysis, doubts):
+def print_analysis(console: Console, analysis: Analysis, caveats: Sequence[str] = ()) -> None:
+    """Print cells, effects, ratios, findings and warnings, with `caveats` among the last."""
+    mark = " (simulated)" if analysis.simulated else ""
+    for title, body in _sections(analysis):
         console.print(Group(Text(), _text(title + mark, "bold"), body))
-    warnings = list(analysis.warnings)
-    if simulated:
+    warnings = [*analysis.warnings, *caveats]
+    if analysis.simulated:
         warnings.append("The model is simulated: these results say nothing about any real model.")
     if warnings:
         console.print(Group(Text(), _text("Warnings", "bold yellow"), _bullets(warnings)))
 
 
-def _sections(analysis: Analysis, doubts: Mapping[Arms, str]) -> Iterator[tuple[str, RenderableType]]:
+def _sections(analysis: Analysis) -> Iterator[tuple[str, RenderableType]]:
     metric = metric_name(analysis.metric)
     size = f"{count(len(analysis.per_game), 'game')}, {count(analysis.counted, 'episode')}"
-    yield f"Mean {metric} with 95% intervals: {size}", _cells(analysis, doubts)
+    yield f"Mean {metric} with 95% intervals: {size}", _cells(analysis)
     effects = analysis.effects[analysis.effects["metric"] == analysis.metric].to_dict("records")
     if not effects or not analysis.counted:
         return
-    yield f"Effects on {metric}", _effects(analysis, effects, doubts)
+    yield f"Effects on {metric}", _effects(analysis, effects)
     if analysis.counted < analysis.planned and analysis.bounds["lowest"].notna().any():
-        yield "Where each estimate could end up once every episode counts", _bounds(analysis, doubts)
-    if ratios := _ratios(analysis, doubts):
+        yield "Where each estimate could end up once every episode counts", _bounds(analysis)
+    if ratios := _ratios(analysis):
         yield "Cost ratios with 95% intervals", ratios
-    findings = [
-        finding + _caveat(analysis.rests_on[row["effect"]], doubts)
-        for finding, row in zip(analysis.findings, effects, strict=True)
-    ]
-    yield "Findings", _bullets(findings)
+    yield "Findings", _bullets(analysis.findings)
 
 
-def _cells(analysis: Analysis, doubts: Mapping[Arms, str]) -> Table:
-    shown = {}
+def _cells(analysis: Analysis) -> Table:
+    shown, doubts = {}, analysis.doubts
     for row in analysis.cells[analysis.cells["metric"] == analysis.metric].to_dict("records"):
         mean = "no score" if isnan(row["mean"]) else f"{number(row['mean'])} {_interval(row)}"
         shown[row["arms"]] = mean + (f" ({doubts[row['arms']]})" if row["arms"] in doubts else "")
@@ -75,10 +63,10 @@ def _cells(analysis: Analysis, doubts: Mapping[Arms, str]) -> Table:
     return _table(headers, ([*arms, mean] for arms, mean in shown.items()), labels=len(factors))
 
 
-def _effects(analysis: Analysis, effects: Sequence[Row], doubts: Mapping[Arms, str]) -> Group:
+def _effects(analysis: Analysis, effects: Sequence[Row]) -> Group:
     rows = [
         [
-            _label(analysis, row["effect"], doubts),
+            _label(analysis, row["effect"]),
             "-" if isnan(row["estimate"]) else number(row["estimate"], "+"),
             _interval(row, "+"),
             _probability(row["p_decision"]),
@@ -90,20 +78,20 @@ def _effects(analysis: Analysis, effects: Sequence[Row], doubts: Mapping[Arms, s
     notes = []
     if any(row["flag"] == "few_games_differ" for row in effects):
         notes.append(f"{FEW_GAMES} Fewer than {ENOUGH_GAMES} games differ: p is the sign-flip test's.")
-    if doubts:
+    if analysis.doubts:
         notes.append(f"{UNCONFIRMED} Rests on a cell whose memory card is not confirmed.")
     return Group(table, *(_text(note, "dim") for note in notes))
 
 
-def _bounds(analysis: Analysis, doubts: Mapping[Arms, str]) -> Table:
+def _bounds(analysis: Analysis) -> Table:
     rows = (
-        [_label(analysis, row["effect"], doubts), number(row["lowest"], "+"), number(row["highest"], "+")]
+        [_label(analysis, row["effect"]), number(row["lowest"], "+"), number(row["highest"], "+")]
         for row in analysis.bounds.dropna().to_dict("records")
     )
     return _table(["effect", "lowest", "highest"], rows)
 
 
-def _ratios(analysis: Analysis, doubts: Mapping[Arms, str]) -> Group | None:
+def _ratios(analysis: Analysis) -> Group | None:
     ratios = analysis.ratios
     metrics = [metric for metric in RATIOS if ratios["games"][ratios["metric"] == metric].any()]
     if not metrics:
@@ -113,7 +101,7 @@ def _ratios(analysis: Analysis, doubts: Mapping[Arms, str]) -> Group | None:
     for metric in metrics:
         for row in ratios[ratios["metric"] == metric].to_dict("records"):
             shown = NO_RATIO.get(row["flag"]) or f"{number(row['ratio'])}x {_interval(row)}"
-            rows.setdefault(row["effect"], [_label(analysis, row["effect"], doubts)]).append(shown)
+            rows.setdefault(row["effect"], [_label(analysis, row["effect"])]).append(shown)
             few_games |= row["flag"] == "few_games_differ"
     table = _table(["over the reference", *(RATIOS[metric] for metric in metrics)], rows.values())
     note = _text(f"{FEW_GAMES} Fewer than {ENOUGH_GAMES} games differ: it may be too narrow.", "dim")
@@ -133,15 +121,14 @@ def _probability(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _label(analysis: Analysis, effect: str, doubts: Mapping[Arms, str]) -> str:
+def _label(analysis: Analysis, effect: str) -> str:
     # A space lets a long interaction wrap between its factors.
     label = effect.replace(":", ": ") if len(effect) > LABEL_WIDTH else effect
-    return f"{label} {UNCONFIRMED}" if any(arms in doubts for arms in analysis.rests_on[effect]) else label
-
-
-def _caveat(cells: Iterable[Arms], doubts: Mapping[Arms, str]) -> str:
-    names = [f"{cell_name(arms)} ({doubts[arms]})" for arms in cells if arms in doubts]
-    return f" It rests on cells that are not confirmed: {listing(names)}." if names else ""
+    return (
+        f"{label} {UNCONFIRMED}"
+        if any(arms in analysis.doubts for arms in analysis.rests_on[effect])
+        else label
+    )
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> Table:

@@ -6,38 +6,40 @@ from dataclasses import replace
 from itertools import takewhile
 from math import inf
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
 from ablate.analysis import Analysis, analyse
 from ablate.analysis.design import REFERENCE_ARMS
-from ablate.analysis.sample import BEST_SCORE, SCORE, UNSCORED_ENDINGS, Block
-from ablate.analysis.sentences import count, listing
+from ablate.analysis.sample import BEST_SCORE, SCORE, SCORES, UNSCORED_ENDINGS, Block
+from ablate.analysis.sentences import count, listing, metric_name
 from ablate.errors import UsageError
 from ablate.runner.manifest import block_order
 from ablate.tabular.numbers import read_numbers
 from ablate.tabular.reader import Table, read_table
 
 _GAME_TITLES = "(game|env|environment|task)(s|id|name)?"
-_OUR_COLUMNS = ("seed", "ending", "simulated", "baseline_source")
-_SUMMARY_ROW = re.compile(r"\W*((grand|sub) ?)?(mean|average|avg|median|total|sum|overall|all)( games)?\W*")
+_SCHEDULE_COLUMNS = ("seed", "ending", "simulated")
+_OUR_COLUMNS = (*_SCHEDULE_COLUMNS, "verdict", "baseline_source")
+_OTHER_SCORE = "task_success"
+# The word stands alone or before a measure's name, so that `sd12` and `sum-of-digits` remain games.
+_SUMMARY_ROW = re.compile(
+    r"\W*((grand|sub) ?)?"
+    r"(mean|average|avg|median|total|sum|overall|all|std(ev|dev|err)?|sd|sem|st(andard|\.)? (dev|err)[a-z]*)"
+    r"([-_](rhae|score|all|games|dev|err))?(?![\w-])"
+)
+_NUMBER = re.compile(r"-?[0-9]+[.,]?[0-9]*")
+# A rounded mean is this near to the true one, in standard deviations over games.
+_ROUNDED = 0.02
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None}
 
 
-class Comparison(NamedTuple):
-    analysis: Analysis
-    simulated: bool | None
-    """None when the table does not say."""
-
-    @property
-    def effects(self) -> pd.DataFrame:
-        """In the columns of effects.csv."""
-        return self.analysis.effects.assign(simulated=self.simulated)
-
-
-def compare_table(path: Path, factors: Sequence[str], metric: str = SCORE) -> Comparison:
-    metric = SCORE if metric.lower() == SCORE else metric
+def compare_table(path: Path, factors: Sequence[str], metric: str | None = None) -> Analysis:
+    """Without a `metric`, whichever of the suites' scores the table has."""
+    titles = {"game": _GAME_TITLES} | ({} if metric else {SCORE: _OTHER_SCORE.replace("_", "")})
+    optional = _OUR_COLUMNS if metric else (*_OUR_COLUMNS, _OTHER_SCORE)
+    metric = metric or SCORE
+    metric = metric.lower() if metric.lower() in SCORES else metric
     names = ["game", *factors, metric]
     if "simulated" in map(str.lower, names):
         raise UsageError("Simulated and real models are not comparable. Choose another factor or metric.")
@@ -45,15 +47,19 @@ def compare_table(path: Path, factors: Sequence[str], metric: str = SCORE) -> Co
         raise UsageError(
             "Name each factor's column once, as in --factors a,b. The game and metric are not factors."
         )
-    table = read_table(path, dict.fromkeys(names, "") | {"game": _GAME_TITLES}, _OUR_COLUMNS)
+    table = read_table(path, dict.fromkeys(names, "") | titles, optional)
+    if table.columns.get(_OTHER_SCORE) == table.columns[metric]:
+        metric = _OTHER_SCORE
     table, skipped = _without_remarks(table, factors, metric)
     episodes = pd.DataFrame({name: _labels(table, name) for name in ("game", *factors)})
     # A score summed from floats can pass 100 in its last digit.
-    limits = (0, BEST_SCORE + 1e-9) if metric == SCORE else (-inf, inf)
+    limits = (0, BEST_SCORE + 1e-9) if metric in SCORES else (-inf, inf)
     episodes[metric] = read_numbers(table, metric, limits)
     for name in (name for name in _OUR_COLUMNS if name in table.columns and name not in episodes):
         episodes[name] = _flags(table) if name == "simulated" else [c.lower() for c in table.columns[name]]
     arms = {factor: episodes[factor].unique().tolist() for factor in factors}
+    for factor, found in arms.items():
+        _refuse_twins(path, factor, found)
     if constant := [factor for factor, found in arms.items() if len(found) == 1]:
         raise UsageError(
             f"{path} has only one value of '{constant[0]}', so it is not a factor. Leave it out."
@@ -62,18 +68,16 @@ def compare_table(path: Path, factors: Sequence[str], metric: str = SCORE) -> Co
     notes = (
         [f"These rows are totals or remarks, and are left out: lines {listing(skipped)}."] if skipped else []
     )
-    notes += _doubts(episodes, factors, metric)
+    notes += [*_doubts(episodes, factors, metric), *_suspected_means(analysis.per_game)]
     if absent := sorted(set(episodes["game"]) - set(analysis.per_game.index)):
         notes.append(f"These games lack a result that counts in some cell: {listing(absent)}.")
-    flags = episodes["simulated"].dropna() if "simulated" in episodes else ()
-    simulated = any(flags) if len(flags) else None
-    return Comparison(replace(analysis, warnings=(*notes, *analysis.warnings)), simulated)
+    return replace(analysis, warnings=(*notes, *analysis.warnings))
 
 
 def _without_remarks(table: Table, factors: Sequence[str], metric: str) -> tuple[Table, list[str]]:
     """A row of means would count as one more game, and narrow every interval."""
     columns = table.columns
-    totals = {game for game in set(columns["game"]) if _SUMMARY_ROW.fullmatch(game.lower())}
+    totals = {game for game in set(columns["game"]) if _SUMMARY_ROW.match(game.lower())}
     rows = zip(*(columns[name] for name in ("game", *factors, metric)), strict=True)
     dropped = {
         index
@@ -91,18 +95,34 @@ def _without_remarks(table: Table, factors: Sequence[str], metric: str) -> tuple
 
 
 def _is_total(row: Sequence[str]) -> bool:
-    return any(_SUMMARY_ROW.fullmatch(cell.lower()) for cell in row)
+    return any(_SUMMARY_ROW.match(cell.lower()) for cell in row)
 
 
 def _labels(table: Table, column: str) -> list[str]:
-    """Spellings that differ only in case are one label."""
+    """Spellings that differ only in case, or as 1 and 1.0 do, are one label."""
     cells = table.columns[column]
     if "" in cells:
         raise table.error(
             cells.index(""), f"{column} is empty. Fill it in on every row, with no merged cells."
         )
     spellings = {arm: arm for arm in REFERENCE_ARMS}
-    return [spellings.setdefault(cell.casefold(), cell) for cell in cells]
+    labels = {cell: spellings.setdefault(_label_key(cell), cell) for cell in dict.fromkeys(cells)}
+    return [labels[cell] for cell in cells]
+
+
+def _label_key(label: str) -> str:
+    return re.sub(r"[.,]0{1,2}$", "", label) if _NUMBER.fullmatch(label) else label.casefold()
+
+
+def _refuse_twins(path: Path, factor: str, arms: Sequence[str]) -> None:
+    """0.5 and 0.50 are one setting, but 3.1 and 3.10 are two versions."""
+    spellings: dict[float, str] = {}
+    for arm in filter(_NUMBER.fullmatch, arms):
+        if (twin := spellings.setdefault(float(arm.replace(",", ".")), arm)) != arm:
+            raise UsageError(
+                f"{path} has both {twin} and {arm} for '{factor}'. "
+                "Spell them alike if they are one arm, or put a letter before each if they are two."
+            )
 
 
 def _flags(table: Table) -> list[bool | None]:
@@ -114,7 +134,7 @@ def _flags(table: Table) -> list[bool | None]:
 
 def _schedule(episodes: pd.DataFrame) -> list[Block] | None:
     """For our own episodes.csv, the blocks that its run counted: those before the first unfinished one."""
-    if not set(_OUR_COLUMNS) <= set(episodes) or not episodes["seed"].astype(str).str.isdecimal().all():
+    if not set(_SCHEDULE_COLUMNS) <= set(episodes) or not episodes["seed"].astype(str).str.isdecimal().all():
         return None
     blocks = list(zip(episodes["game"], episodes["seed"].astype(int).tolist(), strict=True))
     stopped = episodes["ending"].isin(UNSCORED_ENDINGS)
@@ -132,5 +152,17 @@ def _doubts(episodes: pd.DataFrame, factors: Sequence[str], metric: str) -> Iter
             f"{count(repeats, 'row')} had the game and arms of an earlier one. They are averaged as repeats: "
             "if they differ in another setting, add its column to the factors."
         )
-    if metric == SCORE and 0 < episodes[metric].max() <= 1:
-        yield "No RHAE is above 1. It is read on a scale of 0 to 100, so multiply fractions by 100."
+    if metric in SCORES and 0 < episodes[metric].max() <= 1:
+        name = metric_name(metric)
+        yield f"No {name} is above 1. It is read on a scale of 0 to 100, so multiply fractions by 100."
+
+
+def _suspected_means(per_game: pd.DataFrame) -> Iterator[str]:
+    """A row that equals the mean of the others also equals the mean of all."""
+    means = per_game.dropna(axis="columns", how="all")
+    near = (means - means.mean()).abs().le(_ROUNDED * means.std() + 1e-9).all(axis="columns")
+    if 0 < near.sum() < len(near):
+        yield (
+            f"In every cell, {listing(list(means.index[near]))} equals the mean of the other games. "
+            "It is counted as a game: if it is a summary, remove it."
+        )

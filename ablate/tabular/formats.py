@@ -5,6 +5,7 @@ import io
 import json
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
@@ -50,12 +51,18 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def _delimited(path: Path, text: str, delimiter: str) -> Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines, done = io.StringIO(text).readlines(), 0
+    split = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    reader = split(lines)
     try:
         for row in reader:
-            yield reader.line_num, row
+            # A stray quote does harm only by swallowing lines, so only such a row is read strictly.
+            if reader.line_num > done + 1:
+                list(split(lines[done : reader.line_num], strict=True))
+            done = reader.line_num
+            yield done, row
     except csv.Error as error:
-        raise UsageError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
+        raise UsageError(f"{path}, line {done + 1}: {error}. Check its quotes.") from None
 
 
 def _records(path: Path, text: str) -> Rows:
@@ -115,10 +122,10 @@ def _sheet(path: Path, sheet: Any) -> Rows:
 
 def _shown(cell: Any) -> object:
     """A cell that shows 45.6% stores 0.456."""
-    if type(cell.value) in (int, float) and (shape := cell.number_format):
-        return (
-            round(cell.value * 100, 12) if "%" in shape.replace('"%"', "").replace("\\%", "") else cell.value
-        )
+    shape = (cell.number_format or "") if type(cell.value) in (int, float) else ""
+    if "%" in shape:
+        scale = 100 if "%" in shape.replace('"%"', "").replace("\\%", "") else 1
+        return _text(round(cell.value * scale, 12)) + "%"
     return cell.value
 
 

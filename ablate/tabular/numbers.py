@@ -49,7 +49,16 @@ def read_numbers(table: Table, column: str, limits: tuple[float, float] = (-inf,
             raise table.error(
                 cells.index(cell), f"{problem} of thousands, or with another count of decimals."
             )
+    _refuse_mixed_scales(table, column, numbers)
     return [numbers[cell] for cell in cells]
+
+
+def _refuse_mixed_scales(table: Table, column: str, numbers: dict[str, float]) -> None:
+    percent = next((cell for cell in numbers if cell.endswith("%")), None)
+    fractions = (cell for cell, n in numbers.items() if 0 < abs(n) <= 1 and not cell.endswith("%"))
+    if percent and (fraction := next(fractions, None)):
+        problem = f"{column} is {fraction!r} here but {percent!r} elsewhere, so it could be a fraction."
+        raise table.error(table.columns[column].index(fraction), f"{problem} Write every row with a % sign.")
 
 
 def _meanings(cell: str) -> dict[str, float]:

@@ -60,8 +60,9 @@ def _locate(path: Path, names: Mapping[str, str]) -> tuple[Reading, Sequence[str
     """The reading in which some early row names every column, left just after that row."""
     found: list[tuple[Reading, Sequence[str]]] = []
     nearest: tuple[int, int, Sequence[str]] = (0, 0, ())
+    faults: list[UsageError] = []
     for reading in readings(path):
-        for _, row in islice(reading.rows, _ROWS_ABOVE_HEADER):
+        for row in _early_rows(reading, faults):
             matches = sum(bool(_places(row, name, others)) for name, others in names.items())
             if matches == len(names):
                 found.append((reading, row))
@@ -74,11 +75,24 @@ def _locate(path: Path, names: Mapping[str, str]) -> tuple[Reading, Sequence[str
         raise UsageError(f"{path} has such a table on several sheets: {sheets}. Hide or remove all but one.")
     if found:
         return found[0]
+    if faults:
+        raise faults[0]
     titles = [_tidy(title)[:40] for title in nearest[2][:40] if title.strip() and title.isprintable()]
     if not titles:
         raise UsageError(f"{path} has no header. Give it a row that names {', '.join(names)}.")
     missing = next(name for name, others in names.items() if not _places(nearest[2], name, others))
     raise UsageError(f"{path}: {unknown('column', missing, titles)}")
+
+
+def _early_rows(reading: Reading, faults: list[UsageError]) -> Iterator[Sequence[str]]:
+    """Quotes that are wrong under one delimiter can be right under the next, so a fault is only noted."""
+    try:
+        for _, row in islice(reading.rows, _ROWS_ABOVE_HEADER):
+            yield row
+    except UsageError as fault:
+        if reading.sheet is not None:
+            raise
+        faults.append(fault)
 
 
 def _places(header: Sequence[str], name: str, others: str) -> list[int]:

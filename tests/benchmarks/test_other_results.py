@@ -11,7 +11,7 @@ from tests.support.episode_tables import TWO_BY_TWO, episodes
 def test_compare(benchmark, tmp_path, rows):
     episodes(TWO_BY_TWO, games=25, seeds=rows // 100).to_csv(tmp_path / "t.csv", sep=";", decimal=",")
     comparison = benchmark.pedantic(compare_table, (tmp_path / "t.csv", list(TWO_BY_TWO)), rounds=3)
-    assert comparison.analysis.counted == rows
+    assert comparison.counted == rows
 
 
 @pytest.mark.parametrize("actions", [100, 10_000])

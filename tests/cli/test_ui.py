@@ -59,6 +59,7 @@ def test_the_link_compares_four_cells(results, page):  # noqa: F811
 
         page.goto(page.url + "&compareRunsMode=CHART")
         expect(page.locator(".js-plotly-plot").first.locator(".bars .point")).to_have_count(4)
+        expect(page.locator(".parcoords .dimension .label")).to_contain_text(["reasoning", "history", "rhae"])
 
         page.get_by_role("link", name="retain-compact (simulated)").first.click()
         page.get_by_text("Show more").click()

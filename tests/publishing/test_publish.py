@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,13 +9,17 @@ import pandas as pd
 import pytest
 import yaml
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
-from ablate.cards.card import Card
+import ablate
+from ablate.cards.card import Card, Score
+from ablate.cards.wording import score_line
 from ablate.config.overrides import parse_overrides
 from ablate.errors import UsageError
 from ablate.publishing.public import public_command
 from ablate.publishing.redaction import Redactor
 from ablate.publishing.schema import card_schema
+from ablate.runner.manifest import Slot
 from ablate.simulator.server import Simulator
 from ablate.tabular.comparison import compare_table
 from tests.support.cli import command
@@ -42,6 +47,10 @@ def published(tmp_path_factory):
             *("model.name=/srv/canary/llama", "model.request.metadata={team:canary}", "name=study"),
         )
     list(results.manifest.slots())[6].journal(results.folder).unlink()
+    cell, game = results.manifest.cells[0], results.manifest.games[0]
+    dropped = replace(cell, label="canary_c.txt", arms={"prompt.file": f"{folder}/c.txt"}, fingerprint="0")
+    replace(results.manifest, set_aside_cells=[dropped], set_aside_games=[game]).save(results.folder)
+    Slot(cell, game, 3).journal(results.folder).touch()
     config = results.folder / "config.yaml"
     config.write_text(config.read_text().replace(simulator.url, "https://gpu.canary.example/canary-key/v1"))
     out = tmp_path_factory.mktemp("out")
@@ -65,8 +74,24 @@ def test_nothing_private_is_published(published):
 def test_every_caveat_is_said(published):
     _, out, said = published
     picture = " ".join(ElementTree.parse(out / "cards/prompt.file.svg").getroot().itertext())
-    for text in (said, (out / "README.md").read_text(), picture):
+    for text in (
+        said,
+        picture,
+        *((out / name).read_text() for name in ("README.md", "cards/prompt.file.md")),
+    ):
         assert "Simulated model" in text and "Unfinished: 1 of" in text and "is inert" in text
+        assert re.search(r"leave out 1 cell \(prompt.file_3\), 1 game \(\w+\), 1 seed \(3\)", text)
+    readme = (out / "README.md").read_text()
+    assert readme.count("2 games, 3 episodes of 6 planned") == 2
+    assert "It rests on cells that are not confirmed" in readme
+    assert "Set aside" in (out / "tables/effects.tex").read_text()
+    card = json.loads((out / "cards/prompt.file.json").read_text())
+    assert card["score"]["counted"] == 3 and card["unfinished"].endswith("rest on 6.")
+
+
+def test_a_finished_cell_that_cannot_count_yet_says_why():
+    score = Score(metric="rhae", mean=None, games=0, counted=0, episodes=9, unscored=0, baselines="human")
+    assert "until the other cells catch up" in score_line(score)
 
 
 def test_the_cards_follow_the_published_schema_and_are_read_back(published):
@@ -84,9 +109,13 @@ def test_the_cards_follow_the_published_schema_and_are_read_back(published):
 def test_compare_gets_the_effects_of_an_unfinished_run_from_its_episodes(published):
     _, out, _ = published
     comparison = compare_table(out / "episodes.csv", ["prompt.file"])
-    assert (comparison.analysis.counted, comparison.simulated) == (6, True)
+    assert (comparison.counted, comparison.simulated) == (6, True)
     stated = pd.read_csv(out / "effects.csv")
     assert list(comparison.effects) == list(stated)
+    assert {*comparison.effects["verdict"], *stated["verdict"]} == {"inert"}
+    with pytest.warns(UserWarning) as said:
+        assert ablate.compare(out / "episodes.csv", ["prompt.file"]).effects["simulated"].all()
+    assert {"Not confirmed", "Simulated model"} <= {str(each.message).partition(":")[0] for each in said}
     figures = ["estimate", "low", "high", "games"]
     assert comparison.effects.loc[0, figures].tolist() == pytest.approx(
         stated.loc[0, figures].tolist(), nan_ok=True

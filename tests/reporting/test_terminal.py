@@ -13,11 +13,9 @@ from tests.support.episode_tables import PAIR, TWO_BY_TWO, episodes, paired, sch
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def printed(analysis, simulated=False, verdicts=None):
+def printed(analysis):
     pipe = io.StringIO()
-    print_analysis(
-        Console(file=pipe, width=80, color_system=None), analysis, simulated=simulated, verdicts=verdicts
-    )
+    print_analysis(Console(file=pipe, width=80, color_system=None), analysis)
     return pipe.getvalue()
 
 
@@ -35,20 +33,32 @@ def test_two_factors_print_as_a_grid_with_effects_ratios_and_findings():
 
 
 def test_every_section_says_that_it_is_simulated():
-    sections = printed(analyse(episodes(TWO_BY_TWO), TWO_BY_TWO), simulated=True).split("\n\n")
+    sections = printed(analyse(episodes(TWO_BY_TWO).assign(simulated=True), TWO_BY_TWO)).split("\n\n")
     assert len(sections) == 5
     assert all("simulated" in section for section in sections)
 
 
 def test_only_results_that_rest_on_an_unconfirmed_cell_say_so():
     factors = {"history": ["truncate", "compact", "native", "full"]}
-    verdicts = {("truncate",): "confirmed", ("compact",): "confirmed", ("native",): "inert"}
-    text = printed(analyse(episodes(factors), factors), verdicts=verdicts)
+    verdicts = {"truncate": "confirmed", "compact": "confirmed", "native": "inert", "full": "degraded"}
+    table = episodes(factors)
+    analysis = analyse(table.assign(verdict=table["history"].map(verdicts)), factors)
+    assert analysis.effects["verdict"][:3].tolist() == ["confirmed", "inert", "degraded"]
+    text = printed(analysis)
     assert text.count("history[native-truncate] !") == 2
     assert "history[compact-truncate] !" not in text
     assert re.findall(r"not confirmed: (.*?)\.", " ".join(text.split())) == [
         "native (inert)",
-        "full (no card)",
+        "full (degraded)",
+    ]
+
+
+def test_a_finding_gives_the_tables_p():
+    analysis = analyse(episodes(TWO_BY_TWO, games=4), TWO_BY_TWO)
+    first = analysis.effects.iloc[0]
+    assert first.p_flip < first.p_decision
+    assert re.findall(r"p = ([\d.]+\d)", " ".join(analysis.findings)) == [
+        f"{p:.3f}" for p in analysis.effects["p_decision"][:3]
     ]
 
 
@@ -64,10 +74,10 @@ def test_names_stay_text():
 )
 def test_any_design_at_any_stage_fits_eighty_columns(factors):
     for games, finished in product([1, 9], [0, 0.6, 1]):
-        table = episodes(factors, games)
+        table = episodes(factors, games).assign(simulated=True, verdict="unverified")
         table.loc[table.index >= finished * len(table), "rhae"] = np.nan
         analysis = analyse(table, factors, blocks=schedule(table))
-        text = printed(analysis, simulated=True, verdicts={})
+        text = printed(analysis)
         assert max(map(len, text.splitlines())) <= 80
         assert not re.search(r"\bnan|…", text)
         assert all(warning in " ".join(text.split()) for warning in analysis.warnings)

@@ -26,6 +26,23 @@ SAVED = {
     ),
     "joined": CLEAN.replace("b,off", "\ngame,log,rhae\nb,off"),
     "totals": CLEAN + "Mean,off,3.9\nMean,on,90\n,Total,83\nSource: our runs\n",
+    "summaries": CLEAN
+    + "".join(
+        f"{name},off,1\n{name},on,90\n"
+        for name in (
+            "Mean RHAE",
+            "Average (25 games)",
+            "Overall score",
+            "Avg. score",
+            "Std",
+            "SEM",
+            "mean_rhae",
+        )
+    ),
+    "games named like summaries": CLEAN.replace("a,o", "sd12,o").replace("b,o", "sum-of-digits,o"),
+    "numbered arms": CLEAN.replace("off", "0").replace("a,on", "a,1.0").replace("on", "1"),
+    "quotes": '"Two\nlines";\n"Best" runs\n' + CLEAN.replace(",", ";").replace("off", '"off" '),
+    "coding": CLEAN.replace("rhae", "Task success"),
     "unpaired": CLEAN + "d,off,N/A\nd,on,99\n",
 }
 
@@ -51,6 +68,15 @@ def test_whatever_is_left_out_is_named(tmp_path):
     (tmp_path / "t.csv").write_text(CLEAN + "d,on,9\nMean,on,3\na,on,20.25\n")
     warnings = command("compare", tmp_path / "t.csv", "--factors", "log", "--csv").stderr
     assert "lines 9." in warnings and "some cell: d." in warnings and "averaged as repeats" in warnings
+
+
+def test_a_row_of_means_under_any_name_is_flagged(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        CLEAN.replace("rhae", "task_success") + "Mittel,off,3.9\nMittel,on,23.9\n"
+    )
+    analysis = compare_table(tmp_path / "t.csv", ["log"])
+    assert analysis.metric == "task_success"
+    assert analysis.warnings[0].startswith("In every cell, Mittel equals the mean")
 
 
 def test_typed_formats(tmp_path):
@@ -87,6 +113,9 @@ def test_typed_formats(tmp_path):
         ("t.csv", CLEAN.encode("utf-16"), "CSV UTF-8"),
         ("t.csv", b"game,log,rhae,simulated\na,off,1,TRUE\na,on,2,false\n", "mix simulated and real"),
         ("t.csv", b"", "no header"),
+        ("t.csv", CLEAN.replace("b,off", '"b,off').encode(), "line 4: .* Check its quotes"),
+        ("t.csv", b"game,log,rhae\na,off,84.2%\na,on,0.842\n", "line 3: .* could be a fraction"),
+        ("t.csv", b"game,log,rhae\na,3.1,1\na,3.10,2\n", "both 3.1 and 3.10"),
         ("t.jsonl", b"[" * 100_000, "not JSON"),
         ("t.xlsx", CLEAN.encode(), "not an xlsx"),
         ("t.parquet", CLEAN.encode(), "not Parquet"),

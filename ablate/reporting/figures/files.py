@@ -37,7 +37,7 @@ _GRAPH = "lineage"
 
 
 def write_figures(study: Study, folder: Path) -> dict[str, Plate]:
-    """NAME.svg and NAME.png in `folder`. A figure that no longer applies is removed."""
+    """NAME.svg and NAME.png in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     with house_style():
         charts = ((draw.__name__, draw(study)) for draw in FIGURES)
@@ -45,14 +45,11 @@ def write_figures(study: Study, folder: Path) -> dict[str, Plate]:
     for plate in plates.values():
         (folder / f"{plate.name}.svg").write_bytes(plate.svg)
         (folder / f"{plate.name}.png").write_bytes(plate.png)
-    plates |= _write_graph(study, folder)
-    for name in {_GRAPH, *(draw.__name__ for draw in FIGURES)} - plates.keys():
-        _remove(folder, name, "svg", "png")
-    return plates
+    return {**plates, **_write_graph(study, folder)}
 
 
 def write_paper_tables(study: Study, folder: Path) -> dict[str, Table]:
-    """NAME.md and NAME.tex in `folder`. A table that no longer applies is removed."""
+    """NAME.md and NAME.tex in `folder`."""
     written = {}
     for build in TABLES:
         name = build.__name__
@@ -60,8 +57,6 @@ def write_paper_tables(study: Study, folder: Path) -> dict[str, Table]:
             written[name] = table
             write_atomically(folder / f"{name}.md", to_markdown(table, study))
             write_atomically(folder / f"{name}.tex", to_latex(table, study))
-        else:
-            _remove(folder, name, "md", "tex")
     return written
 
 
@@ -85,8 +80,3 @@ def _interest(traced: Traced) -> tuple[bool, bool, int]:
     lineage = traced.lineage
     size = len(lineage.scripts) + len(lineage.references) + len(lineage.copies)
     return bool(lineage.scripts), not traced.caveat, size
-
-
-def _remove(folder: Path, name: str, *suffixes: str) -> None:
-    for suffix in suffixes:
-        (folder / f"{name}.{suffix}").unlink(missing_ok=True)

@@ -13,7 +13,7 @@ from ablate.analysis.design import Design, cell_name
 from ablate.analysis.inference import ENOUGH_GAMES
 from ablate.analysis.sentences import Row, count, listing, metric_name, number
 from ablate.cards.card import Card
-from ablate.cards.wording import SIMULATED, score_basis
+from ablate.cards.wording import SIMULATED, caveats, score_basis
 from ablate.errors import UsageError
 from ablate.reporting.lineage.episode import Traced
 from ablate.reporting.lineage.journals import trace_experiment
@@ -42,7 +42,7 @@ class Study:
     @classmethod
     def of(cls, results: Results) -> "Study":
         try:
-            traced, gaps = list(trace_experiment(results.folder)) if wrote_files(results) else [], []
+            traced, gaps = list(trace_experiment(results)) if wrote_files(results) else [], []
         except UsageError:
             traced, gaps = [], ["Lineage is left out: a saved file is damaged. `ablate lineage` names it."]
         return cls(
@@ -118,9 +118,8 @@ class Study:
         )
 
     @cached_property
-    def off_protocol(self) -> list[str]:
-        settings = dict.fromkeys(setting for card in self.cards.values() for setting in card.off_protocol)
-        return [f"Off-protocol: {'; '.join(settings)}."] if settings else []
+    def caveats(self) -> list[str]:
+        return caveats(self.cards)
 
     @cached_property
     def doubts(self) -> list[str]:
@@ -132,7 +131,7 @@ class Study:
     @property
     def provenance(self) -> list[str]:
         """What a figure or table must say once it is taken out of the report."""
-        return [self.setting, *self.off_protocol, *([SIMULATED] if self.simulated else [])]
+        return [self.setting, *self.caveats, *([SIMULATED] if self.simulated else [])]
 
 
 def wrote_files(results: Results) -> bool:

@@ -8,6 +8,7 @@ from ablate.reporting.figures.study import Study
 from ablate.reporting.html.pages import write_page
 from ablate.reporting.html.sections import SECTIONS, Page
 from ablate.reporting.html.viewer import VIEWER
+from ablate.reporting.stale import remove_stale
 
 REPORT = "report.html"
 
@@ -16,6 +17,9 @@ def write_report(study: Study, folder: Path) -> list[Path]:
     """Returns the figures' files. The page links to the viewer if `folder` already has one."""
     plates = write_figures(study, folder / "figures")
     page = Page(study, plates, write_paper_tables(study, folder / "tables"), (folder / VIEWER).exists())
+    figures = [f"{name}.{suffix}" for name in plates for suffix in ("png", "svg")]
+    remove_stale(folder / "figures", figures)
+    remove_stale(folder / "tables", [f"{name}.{suffix}" for name in page.tables for suffix in ("md", "tex")])
     sections = {build.__name__: section for build in SECTIONS if (section := build(page)).blocks}
     write_page(
         folder / REPORT,
@@ -26,4 +30,4 @@ def write_report(study: Study, folder: Path) -> list[Path]:
         viewer=VIEWER,
         simulated=SIMULATED,
     )
-    return [folder / "figures" / f"{name}.{suffix}" for name in plates for suffix in ("png", "svg")]
+    return [folder / "figures" / name for name in figures]

@@ -50,7 +50,7 @@ def findings(page: Page) -> Section:
     ]
     if not items:
         items = [(f"{wording.score_line(card.score)}.", False) for card in study.cards.values() if card.score]
-    warnings = [*analysis.warnings, *study.doubts, *study.off_protocol, *study.gaps]
+    warnings = [*analysis.warnings, *study.doubts, *study.caveats, *study.gaps]
     return Section("Findings", [Block("findings", {"findings": items, "warnings": warnings})])
 
 

@@ -10,6 +10,7 @@ from ablate.episode.journal import read_journal
 from ablate.episode.records import Call, Start, ToolRun
 from ablate.episode.transcript import ToolCall
 from ablate.reporting.lineage.episode import Traced, as_write
+from ablate.reporting.results import Results
 from ablate.sandbox.store import FileStore, owner_of
 from ablate.tasks.protocol import Game, Step
 
@@ -29,13 +30,10 @@ def episode_counts(journal: Path, folder: Path) -> dict[str, float]:
     return dict(counts(lineage)) if lineage.scripts or lineage.notes else {}
 
 
-def trace_experiment(folder: Path) -> Iterator[Traced]:
-    from ablate.reporting.results import Results  # It may itself import episode_counts.
-
-    results = Results(folder)
+def trace_experiment(results: Results) -> Iterator[Traced]:
     for played in results.played:
         if played.journal.exists():
-            lineage, wiped = _trace_journal(played.journal, folder)
+            lineage, wiped = _trace_journal(played.journal, results.folder)
             name = f"{played.game.name} seed {played.seed}"
             yield Traced(played.cell.label, name, lineage, results.simulated, WIPED if wiped else "")
 

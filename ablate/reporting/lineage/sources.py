@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ablate.errors import UsageError
 from ablate.reporting.lineage.episode import Traced
-from ablate.reporting.lineage.journals import trace_experiment
 from ablate.reporting.lineage.prolong import TRANSCRIPT, trace_prolong
 from ablate.reporting.lineage.workspace import trace_workspace
 from ablate.runner.manifest import has_manifest
@@ -16,7 +15,11 @@ def trace_folder(folder: Path, boundaries: Path | None = None, timezone: str | N
     if boundaries:
         episodes = [trace_workspace(folder, boundaries, timezone)]
     elif has_manifest(folder):
-        episodes = list(trace_experiment(folder))
+        # Only now, because other people's folders need no pandas.
+        from ablate.reporting.lineage.journals import trace_experiment
+        from ablate.reporting.results import Results
+
+        episodes = list(trace_experiment(Results(folder)))
     elif not (episodes := list(trace_prolong(folder))):
         raise UsageError(
             f"{folder} is not an experiment and holds no {TRANSCRIPT} from PRO-LONG. "

@@ -63,11 +63,7 @@ class _Runs:
         if run and _can_become(run, wanted):
             self._client.set_tag(run.info.run_id, _DIGEST, "")
         else:
-            if run:
-                self._client.delete_run(run.info.run_id)
-            started = None if wanted.started is None else _milliseconds(wanted.started)
-            tags = {_KEY: wanted.key, **wanted.tags}
-            run = self._client.create_run(self._experiment_id, started, tags, wanted.name)
+            run = self._create(wanted, replacing=run)
         self._write(run, wanted)
         self.written.append(wanted.key)
         return str(run.info.run_id)
@@ -80,6 +76,17 @@ class _Runs:
                     run.info.run_id, tags=_tags({KIND: _SET_ASIDE, _DIGEST: "", "mlflow.runName": name})
                 )
                 self.written.append(key)
+
+    def _create(self, wanted: Wanted, replacing: Run | None) -> Run:
+        earlier = replacing.data.tags if replacing else {}
+        users = {key: value for key, value in earlier.items() if not key.startswith("mlflow.")}
+        started = None if wanted.started is None else _milliseconds(wanted.started)
+        tags = {**users, _KEY: wanted.key, **wanted.tags}
+        run = self._client.create_run(self._experiment_id, started, tags, wanted.name)
+        if replacing:
+            # Only now, so that a crash in between cannot lose the user's tags.
+            self._client.delete_run(replacing.info.run_id)
+        return run
 
     def _write(self, run: Run, wanted: Wanted) -> None:
         run_id = run.info.run_id

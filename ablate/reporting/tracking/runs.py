@@ -55,7 +55,7 @@ def summary_run(results: Results, figures: Sequence[Path]) -> Wanted:
     doubts = sorted({card.verdict or "unverified" for card in results.cards.values()} - {"confirmed"})
     files = {
         "summary.md": text.encode(),
-        "effects.csv": to_csv(results.analysis.effects.assign(simulated=results.simulated)).encode(),
+        "effects.csv": to_csv(results.analysis.effects).encode(),
         "episodes.csv": to_csv(results.episodes).encode(),
         _CUTS_FILE: _cuts(results.played),
         **{f"figures/{figure.name}": figure.read_bytes() for figure in figures},

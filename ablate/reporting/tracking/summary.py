@@ -5,7 +5,7 @@ from math import isnan
 from ablate.analysis import Analysis
 from ablate.analysis.sentences import Row, metric_name, number
 from ablate.cards.markdown import escape, table
-from ablate.cards.wording import SIMULATED, score_line
+from ablate.cards.wording import SIMULATED, caveats, score_line
 from ablate.reporting.results import Results
 
 
@@ -28,10 +28,18 @@ def summary_markdown(results: Results) -> str:
     ]
     blocks = [f"**{SIMULATED}**"] if results.simulated else []
     if effects := _effects(analysis):
-        header = [f"Effect on {metric_name(analysis.metric)}", "Estimate", "95% interval", "Result"]
+        header = [
+            f"Effect on {metric_name(analysis.metric)}",
+            "Estimate",
+            "95% interval",
+            "Result",
+            "Verdict",
+        ]
         blocks.append(table(header, map(_effect_row, effects)))
     blocks += [
-        "\n".join(f"- {escape(line)}" for line in (*analysis.findings, *analysis.warnings)),
+        "\n".join(
+            f"- {escape(line)}" for line in (*analysis.findings, *analysis.warnings, *caveats(results.cards))
+        ),
         table(["Cell", "Score", "Verdict"], cells),
     ]
     return "\n\n".join(blocks) + "\n"
@@ -47,4 +55,5 @@ def _effect_row(row: Row) -> list[str]:
         "none" if isnan(row["estimate"]) else number(row["estimate"], "+"),
         "none" if isnan(row["low"]) else f"{number(row['low'], '+')} to {number(row['high'], '+')}",
         "resolved" if row["resolved"] else "not resolved",
+        row["verdict"],
     ]

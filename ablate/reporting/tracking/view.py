@@ -21,6 +21,12 @@ def view_tags(manifest: Manifest) -> dict[str, str]:
         *(f"params.`{factor}`" for factor in manifest.factors),
         *(f"metrics.`{metric}`" for metric in (score, f"{score}_low", f"{score}_high", *_COLUMNS)),
     ]
+    charts: list[dict[str, object]] = [
+        {"type": "BAR", "metricKey": metric, "uuid": metric} for metric in (score, *_CHARTS)
+    ]
+    if manifest.factors:
+        axes = {"selectedParams": list(manifest.factors), "selectedMetrics": [score]}
+        charts.insert(1, {"type": "PARALLEL", "uuid": "factors", **axes})
     view = {
         "searchFilter": "tags.kind = 'cell'",
         "orderByKey": "tags.`mlflow.runName`",
@@ -31,10 +37,7 @@ def view_tags(manifest: Manifest) -> dict[str, str]:
         "columnWidths": {_NAME_COLUMN: 200 + 7 * max(len(cell.label) for cell in manifest.cells)},
         "runsHiddenMode": "SHOW_ALL",
         "compareRunSections": [{"uuid": _VIEW, "name": "Means", "display": True, "isReordered": True}],
-        "compareRunCharts": [
-            {"type": "BAR", "metricKey": metric, "uuid": metric, "metricSectionId": _VIEW}
-            for metric in (score, *_CHARTS)
-        ],
+        "compareRunCharts": [{**chart, "metricSectionId": _VIEW} for chart in charts],
     }
     return {
         # Otherwise the UI opens on its pages for traces, which are empty.

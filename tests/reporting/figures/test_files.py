@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ablate.analysis.sentences import number
+from ablate.cards.card import Inheritance
 from ablate.cards.wording import SIMULATED
 from ablate.reporting.figures.files import write_figures, write_paper_tables
 from ablate.reporting.figures.table import Table, to_latex
+from ablate.reporting.html.report import write_report
 from tests.support.episode_tables import PAIR, TWO_BY_TWO, episodes
 from tests.support.studies import stopped, study_of
 
@@ -29,11 +31,21 @@ def words(plate):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.glob("*/[!.]*")}
 
 
 def test_every_figure_and_table_carries_its_caveats_and_the_analysis_own_numbers(tmp_path):
     study = study_of(TWO_BY_TWO, inert=["retain-compact"])
+    origin = dict.fromkeys(["experiment", "model", "cell", "sha256"], "x")
+    memory = Inheritance(
+        start="seeded", same_game=True, simulated=True, episodes=1, episodes_using=1, **origin
+    )
+    notes = {
+        "approximation": "An approximation of pi (1.0). More.",
+        "inheritance": memory,
+        "set_aside": "Set aside: x.",
+    }
+    study.cards["retain-compact"] = study.cards["retain-compact"].model_copy(update=notes)
     plates, tables = write_figures(study, tmp_path), write_paper_tables(study, tmp_path)
     texts = [words(plate) for plate in plates.values()]
     texts += [(tmp_path / f"{name}.{suffix}").read_text() for name in tables for suffix in ("md", "tex")]
@@ -41,6 +53,8 @@ def test_every_figure_and_table_carries_its_caveats_and_the_analysis_own_numbers
     for text in texts:
         assert "(simulated)" in text
         assert SIMULATED in text
+        assert "Set aside: x. retain-compact: An approximation of pi (1.0). retain-compact: Seeded" in text
+        assert "may be an answer key" in text
         assert "not confirmed: retain-compact (inert)" in text
     for row in study.rows(study.analysis.effects):
         shown = "{} [{}, {}]".format(*(number(row[key], "+") for key in ("estimate", "low", "high")))
@@ -77,17 +91,26 @@ def test_any_design_gets_the_figures_that_suit_it(factors, table, figures, phras
     assert not re.search(r"\bnan\b|imulated|†", text)
 
 
-def test_files_repeat_exactly_and_those_that_no_longer_apply_go(tmp_path):
+def test_files_repeat_exactly_and_only_our_own_that_no_longer_apply_go(tmp_path):
     def write(table, folder):
-        study = study_of({}, table)
-        return write_figures(study, folder), write_paper_tables(study, folder)
+        write_report(study_of({}, table), folder)
 
     write(episodes({}), tmp_path / "a")
     with mpl.rc_context({"text.usetex": True, "font.size": 30}):
         write(episodes({}), tmp_path / "b")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    for mine in ("figures/scores.png", "figures/interaction.svg", "tables/memory.tex"):
+        (tmp_path / "a" / mine).write_text("mine")
     write(stopped(episodes({}), 0), tmp_path / "a")
-    assert set(contents(tmp_path / "a")) == {"cells.md", "cells.tex", "endings.md", "endings.tex"}
+    assert set(contents(tmp_path / "a")) == {
+        "cells.md",
+        "cells.tex",
+        "endings.md",
+        "endings.tex",
+        "scores.png",
+        "interaction.svg",
+        "memory.tex",
+    }
 
 
 def test_unscored_episodes_are_counted_and_bounded(tmp_path):

@@ -13,6 +13,7 @@ import pytest
 from ablate.reporting.results import Results
 from ablate.reporting.tracking import sync
 from ablate.reporting.tracking.store import TrackingError
+from ablate.reporting.tracking.summary import summary_markdown
 from tests.support.tracking import assert_complete, ids, of_kind, opened, play_grid, played_copy, runs_of
 
 CELL = "retain-compact (simulated)"
@@ -131,6 +132,9 @@ def test_unscored_episodes_have_no_rhae_until_they_are_finished(results):
     before = assert_complete(results)
     unscored = [run for run in of_kind(before, "episode") if "rhae" not in run.data.metrics]
     assert sorted(run.info.status for run in unscored) == ["FAILED", "KILLED", "SCHEDULED"]
+    (waiting,) = (run.info for run in unscored if run.info.status == "SCHEDULED")
+    with opened(results) as store:
+        store.client.set_tag(waiting.run_id, "note", "mine")
 
     for journal, content in whole.items():
         journal.write_bytes(content)
@@ -139,6 +143,8 @@ def test_unscored_episodes_have_no_rhae_until_they_are_finished(results):
     assert all(run.info.status == "FINISHED" for run in after.values())
     assert all("rhae" in run.data.metrics for run in of_kind(after, "episode"))
     assert ids(after)[EPISODE] == ids(before)[EPISODE]
+    assert ids(after)[waiting.run_name] != waiting.run_id
+    assert after[waiting.run_name].data.tags["note"] == "mine"
     assert context(results, after[EPISODE]) == episode(results).summary.context
 
 
@@ -146,6 +152,7 @@ def test_a_cell_that_is_not_confirmed_says_so(tmp_path):
     results = play_grid(tmp_path, "limits.actions=2", "reasoning=retain", "suite.games=[maze]")
     sync(results)
     assert {"compact (simulated, inert)", "summary (simulated, inert cells)"} <= runs_of(results).keys()
+    assert "resolved | inert |" in summary_markdown(results)
 
 
 def test_a_crash_at_any_step_leaves_no_duplicates(results, monkeypatch):
