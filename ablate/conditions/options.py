@@ -4,7 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+from ablate.config.base import Number
+
+Share = Annotated[float, Field(ge=0, le=1), Number]
 
 
 class Options(BaseModel):

@@ -2,12 +2,19 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-# Strict, so that `true` is not taken for 1.
-Count = Annotated[int, Field(gt=0, strict=True)]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
-Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}")
+    return value
+
+
+Number = BeforeValidator(_not_a_switch)
+Count = Annotated[int, Field(gt=0), Number]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False), Number]
 
 
 class Spec(BaseModel):

@@ -173,7 +173,10 @@ class _Grid:
 
     def _preset(self, group: str, option: str) -> Preset:
         tree = self._library.compose(_DEFAULT_CHOICES | {group: option})
-        return validated(Preset, tree[group], f"{group} {option}: ")
+        preset = validated(Preset, tree[group], f"{group} {option}: ")
+        if not (preset.sweep or preset.set):
+            raise UsageError(f"The {group} {option} is empty. Give its file a `sweep` or a `set`.")
+        return preset
 
 
 def _not_a_factor(key: str, arms: Sequence[Any]) -> UsageError:

@@ -114,7 +114,7 @@ class RunSpec(Spec):
 class Preset(Spec):
     """An experiment's or a harness's YAML file."""
 
-    description: str = ""
+    description: str | None = None
     approximates: Original | None = None
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     set: dict[str, Any] = Field(default_factory=dict)

@@ -14,7 +14,16 @@ from ablate.errors import UsageError, one_line
 # Keys below these need not be in any YAML file.
 _OPEN = ("model.request", "model.thinking", "model.simulator", "sandbox")
 PRESETS = ("experiment", "harness")
-_RUN_KEYS = ("seeds", "concurrency", "executor", "ray_address", "preflight", "recovery_checks", "name", "results_dir")
+_RUN_KEYS = (
+    "seeds",
+    "concurrency",
+    "executor",
+    "ray_address",
+    "preflight",
+    "recovery_checks",
+    "name",
+    "results_dir",
+)
 _SPELLING = {"max_actions": "limits.actions"}
 
 

@@ -78,7 +78,7 @@ class Preflight:
     async def _turn(self, history: Sequence[Message], number: int, doing: str) -> list[Message]:
         asked = [*history, self._say("observation", _QUESTIONS[number])]
         reply, receipt = await self._must_ask(asked, doing, "Check model.name and its settings.")
-        if receipt.stop != "complete" or not reply.text:
+        if receipt.stop == "refused" or not reply.text:
             self._refuse(f"it gave no answer ({receipt.stop})", "Raise model.max_output_tokens.")
         return [*asked, reply]
 

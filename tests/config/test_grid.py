@@ -75,7 +75,7 @@ def test_another_treatment_has_another_name(change):
         ("model.nme=x", "Did you mean 'model.name'"),
         ("frames=hexx", "frames should be 'official'"),
         ("seeds=0", "seeds should be greater than 0"),
-        ("seeds=true", "seeds should be a valid integer"),
+        ("seeds=true", "seeds should be a number"),
         ("limits.usd=-1", "limits.usd should be greater than 0"),
         ("limits=5", "limits.KEY=VALUE"),
         ("history=full,full", "same name"),
@@ -121,7 +121,7 @@ def write(folder, path, text):
 
 def test_a_users_folder_adds_arms_and_experiments(tmp_path):
     write(tmp_path, "conditions/history/halve.yaml", "defaults: [truncate, _self_]\nkeep: 0.5\n")
-    write(tmp_path, "conf/experiment/mine.yaml", "sweep:\n  history: [truncate, halve]\nset:\n  seeds: 7\n")
+    write(tmp_path, "conf/experiment/mine.yaml", "sweep:\n  history: [truncate, halve]\nset:\n  seeds: '7'\n")
     design = load_design(["experiment=mine"], tmp_path)
     assert [cell.settings.treatment["history.keep"] for cell in design.cells] == [0.6, 0.5]
     assert design.run.seeds == 7
@@ -134,6 +134,7 @@ def test_a_users_folder_adds_arms_and_experiments(tmp_path):
         ("conditions/history/mine.yml", "keep: 1", "history=mine", "Rename"),
         ("conditions/history/mine.yaml", "a: [", "history=mine", "cannot be read"),
         ("conditions/history/mine.yaml", "keep: 1", "history=mine", "_target_ is missing"),
+        ("conf/experiment/mine.yaml", "", "experiment=mine", "is empty"),
         ("conf/experiment/mine.yaml", "swep: {}", "experiment=mine", "swep"),
         ("conf/experiment/mine.yaml", "set: {windw: 9}", "experiment=mine", "Did you mean 'window'"),
         (

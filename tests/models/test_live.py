@@ -76,7 +76,7 @@ def test_a_small_local_model_that_does_not_reason(tmp_path, model):
         "history=truncate",
     )
     with pytest.raises(UsageError, match="returned no reasoning"):
-        play(tmp_path, None, *overrides, "preflight=true", "model.max_output_tokens=200")
+        play(tmp_path, None, *overrides, "preflight=true", "model.max_output_tokens=30")
     summary, card = only(play(tmp_path, None, *overrides))
     assert summary.ending.scored
     assert summary.usage.input_tokens > 1000
