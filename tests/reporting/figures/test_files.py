@@ -49,7 +49,7 @@ def test_every_figure_and_table_carries_its_caveats_and_the_analysis_own_numbers
     plates, tables = write_figures(study, tmp_path), write_paper_tables(study, tmp_path)
     texts = [words(plate) for plate in plates.values()]
     texts += [(tmp_path / f"{name}.{suffix}").read_text() for name in tables for suffix in ("md", "tex")]
-    assert len(texts) == 4 + 2 * 6
+    assert len(texts) == 5 + 2 * 6
     for text in texts:
         assert "(simulated)" in text
         assert SIMULATED in text
