@@ -10,7 +10,7 @@ import msgspec
 
 from ablate.cards.traffic import Failure, MainLine, Purpose, Receipt, Run
 from ablate.episode.disk import DISK_FULL
-from ablate.episode.encoding import Encoder
+from ablate.episode.encoding import Encoder, to_json
 from ablate.episode.journal import Journal, diverged
 from ablate.episode.records import Call, Cost, Ending, EpisodeStoppedError, Sending
 from ablate.episode.sizing import Sizer
@@ -78,7 +78,7 @@ class Caller:
         if recalled := self._journal.recall(Call):
             call, message = recalled, self._replay(recalled, sent)
         else:
-            body = msgspec.json.encode(self._endpoint.adapter.body(request, encoded))
+            body = to_json(self._endpoint.adapter.body(request, encoded))
             call, message = await self._send(request, body, draft)
         assert call.receipt
         if purpose != "recovery":
