@@ -1,66 +1,35 @@
-"""The harness's CPU and disk per action at a full 175,000-token window, in ARC's frame format."""
-
-import tempfile
-import time
-from pathlib import Path
-from types import SimpleNamespace
+"""What an action costs in every arm, and that it costs no more in a long episode."""
 
 import pytest
 
-from ablate.simulator.behaviour import Behaviour
-from ablate.simulator.process import simulator_process
-from tests.support.games import write_game
-from tests.support.runs import play
+from tests.benchmarks.rig import ABLATE, SHORT, episodes, ms_per_action, rounds
 
-SHORT = 30
-# One frame an action for ever, and a board that keeps changing.
-ENDLESS = """
-from arcengine import ARCBaseGame, Camera, Level, Sprite
-import numpy as np
-
-
-class Tiny(ARCBaseGame):
-    def __init__(self, seed=0):
-        self.random = np.random.default_rng(seed)
-        board = np.kron(self.random.integers(0, 16, (8, 8)), np.ones((8, 8), int))
-        level = Level(sprites=[Sprite(board.tolist())])
-        super().__init__("tiny", [level], Camera(), available_actions=[1, 2, 3, 4])
-
-    def step(self):
-        row, column = self.random.integers(0, 16, 2) * 4
-        pixels = self.current_level.get_sprites()[0].pixels
-        pixels[row : row + 4, column : column + 4] = self.random.integers(16)
-        self.complete_action()
-"""
+ARMS = [
+    *(f"history={history} memory=none" for history in ("truncate", "compact", "native", "reset")),
+    # Nothing is ever cut, so only small frames fit the server's window.
+    "history=full memory=none frames=diff",
+    *(f"history=compact memory={memory}" for memory in ("prose", "code", "learnings", "skills")),
+    "history=compact memory=world_model",
+]
 
 
-# The model server is another process, so this one's CPU time is the harness's and the game's.
-@pytest.mark.benchmark(timer=time.process_time)
-@pytest.mark.parametrize("actions", [330, 3030])
-@pytest.mark.parametrize("cell", ["reasoning=discard history=truncate", "reasoning=retain history=compact"])
-def test_cost_per_action(benchmark, tmp_path, encoding, cell, actions):
-    """A long run less a short one, so that start-up cancels. Journal, card evidence and game are included."""
-    write_game(tmp_path / "games", source=ENDLESS, baseline_actions=[100_000])
-    suite = ["suite=folder", f"suite.dir={tmp_path / 'games'}", "seeds=1", f"model.encoding={encoding}"]
-    spent = {SHORT: [], actions: []}
+@pytest.mark.parametrize("arm", ARMS)
+def test_an_arm(benchmark, record, tmp_path, server, ls20, arm):
+    job = ABLATE, tmp_path, server, ls20, [*rounds(300, 2), SHORT + 1500], "reasoning=retain", *arm.split()
+    reports = benchmark.pedantic(episodes, job, rounds=1)
+    record(**{f"cpu_ms_at_{actions}": ms_per_action(reports, actions) for actions in (300, 1500)})
 
-    def run(count):
-        began = time.process_time()
-        folder = Path(tempfile.mkdtemp(dir=tmp_path))
-        (played,) = play(folder, server, *suite, *cell.split(), f"limits.actions={count}").played
-        spent[count].append(time.process_time() - began)
-        assert played.summary.actions == count
-        assert played.summary.evidence.largest_context > 155_000
-        return played
 
-    with simulator_process(Behaviour(encoding=encoding)) as url:
-        server = SimpleNamespace(url=url)
-        for _ in range(4):
-            run(SHORT)
-        played = benchmark.pedantic(run, (actions,), rounds=3)
-    figures = {
-        "cpu_ms_per_action": round(1000 * (min(spent[actions]) - min(spent[SHORT])) / (actions - SHORT), 2),
-        "disk_bytes_per_action": played.journal.stat().st_size // actions,
-    }
-    benchmark.extra_info.update(figures)
-    print(f"\n{cell}, {actions} actions, {encoding}: {figures}")
+def test_ten_thousand_actions(benchmark, record, tmp_path, server, ls20):
+    lengths = [*rounds(300, 4), SHORT + 10_000, SHORT + 10_000]
+    job = ABLATE, tmp_path, server, ls20, lengths, "reasoning=retain", "history=compact"
+    reports = benchmark.pedantic(episodes, job, rounds=1)
+    record(**{f"cpu_ms_at_{actions}": ms_per_action(reports, actions) for actions in (300, 10_000)})
+
+
+@pytest.mark.parametrize("actions", [300, 10_000])
+def test_resident_memory(benchmark, record, tmp_path, server, ls20, actions):
+    job = ABLATE, tmp_path, server, ls20, [actions], "reasoning=retain", "history=compact"
+    (report,) = benchmark.pedantic(episodes, job, rounds=1)
+    assert report["actions"] == actions
+    record(mb_at_end_of_play=report["resident"] // 10**6, mb_at_peak=report["peak"] // 10**6)
