@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from ablate.config.grid import load_design
 from ablate.environment import load_environment
+from ablate.runner.access import check_access
 from ablate.runner.manifest import Manifest
-from ablate.runner.prepare import check_access, prepare
+from ablate.runner.prepare import prepare
 from ablate.runner.progress import Progress, Watcher
 from ablate.runner.run import run_session
 from ablate.runner.session import open_session

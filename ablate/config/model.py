@@ -97,6 +97,10 @@ class ModelSpec(Spec):
             raise ValueError(f"cannot compact {self.native_compaction} through the {self.protocol} protocol")
         return self
 
+    def gets_recovery_checks(self, setting: bool | None) -> bool:
+        """Unless asked for, they are made only where they cost nothing."""
+        return self.simulator is not None if setting is None else setting
+
     @property
     def host(self) -> str:
         """The server's host name, or `loopback`."""

@@ -1,5 +1,6 @@
 """How many tokens a request holds, in the provider's own measure."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -17,6 +18,11 @@ _SUMMARY_REQUEST_TOKENS = 1000
 def trigger(window: int) -> int:
     """The size past which history is cut. It leaves room for the summary request and for error."""
     return window - _SUMMARY_REQUEST_TOKENS - window // 100
+
+
+def window_for(tokens: int) -> int:
+    """The smallest window that is not full with so many."""
+    return bisect_left(range(2 * (tokens + _SUMMARY_REQUEST_TOKENS)), tokens, key=trigger)
 
 
 class Sizer:

@@ -100,7 +100,7 @@ class CostModel:
         actions = {game: figure.range[point] for game, figure in self.actions(settings).items()}
         tariff = self._tariffs.setdefault(settings.model.model_dump_json(), Tariff(settings.model))
         length, forecasts = max(1.0, habit.plan_length), dict[Game, Forecast]()
-        checks = settings.model.simulator is not None if self._checks is None else self._checks
+        checks = settings.model.gets_recovery_checks(self._checks)
         for group in self._sampler.groups(settings, length):
             turns = max(actions[game] for game in group.games) / length
             curve = asyncio.run(rehearse(settings, habit, group, tariff, turns))

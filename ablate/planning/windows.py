@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import count
 from typing import Any
 
 from ablate.conditions.history.truncate import Truncate
 from ablate.config.specs import Component, Settings
-from ablate.episode.sizing import trigger
-from ablate.models.tokens import counter
 from ablate.planning.costs import CostModel
+from ablate.runner.prepare import least_window
 
 _STEP = 1000
 _SLIDING = Component.model_validate({"_target_": f"{Truncate.__module__}.Truncate", "keep": 1})
@@ -57,6 +55,4 @@ def matching_window(costs: CostModel, cells: Sequence[Settings], protocol: Mappi
 
 
 def _least_window(costs: CostModel, settings: Settings) -> int:
-    texts = (costs.suite.largest_observation(settings.presentation), settings.prompt.text or "")
-    largest = sum(map(counter(settings.model.encoding), texts))
-    return next(window for window in count(_STEP, _STEP) if trigger(window) >= largest)
+    return math.ceil(least_window(settings, costs.suite) / _STEP) * _STEP

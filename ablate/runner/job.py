@@ -46,6 +46,15 @@ class Job:
     """Opaque. It names the workspace and the prompt cache, so that no cell rides on another's."""
     recovery_checks: bool
 
+    @property
+    def is_paid(self) -> bool:
+        """Whether what it writes is worth syncing to disk."""
+        return self.settings.model.host != "loopback"
+
+    @property
+    def store(self) -> FileStore:
+        return FileStore(self.folder / "files", durable=self.is_paid)
+
 
 @dataclass(frozen=True)
 class _TaskHost:
@@ -54,8 +63,10 @@ class _TaskHost:
     cleanup: ExitStack
 
     def workspace(self, name: str, limits: SandboxLimits) -> Workspace:
-        job, store = self.job, FileStore(self.job.folder / "files")
-        return self.cleanup.enter_context(Workspace(f"{job.key}-{name}", store, limits, False, job.hidden))
+        job = self.job
+        return self.cleanup.enter_context(
+            Workspace(f"{job.key}-{name}", job.store, limits, False, job.hidden)
+        )
 
     def journalled_step(self) -> Step | None:
         return record if isinstance(record := self.journal.upcoming, Step) else None
@@ -67,7 +78,7 @@ async def play(job: Job, connection: Connection, on_action: Callable[[], None]) 
         JOURNAL_VERSION, job.settings.treatment, job.game, job.seed, time.time(), memory.claim.keeps_workspace
     )
     try:
-        journal = Journal(job.journal, start, durable=job.settings.model.host != "loopback")
+        journal = Journal(job.journal, start, durable=job.is_paid)
         ending, detail = await _play(job, memory, connection, journal, on_action)
         journal.end(ending, detail)
     except UsageError as error:
@@ -110,11 +121,7 @@ def _workspace(job: Job) -> AbstractContextManager[Workspace | None]:
     settings = job.settings
     if settings.tools == "none":
         return nullcontext()
-    store, log = (
-        FileStore(job.folder / "files", durable=settings.model.host != "loopback"),
-        settings.tools == "shell_log",
-    )
-    return Workspace(job.key, store, settings.sandbox, log, job.hidden)
+    return Workspace(job.key, job.store, settings.sandbox, settings.tools == "shell_log", job.hidden)
 
 
 def _episode(
@@ -144,7 +151,7 @@ def _episode(
         task, conversation, toolbox, settings.tool_calls_per_turn, settings.interface == "files"
     )
     inherited = inheritance(settings, job.folder, job.game.name, job.seed)
-    handover = Handover(memory, workspace, FileStore(job.folder / "files"), journal, inherited)
+    handover = Handover(memory, workspace, job.store, journal, inherited)
     return Episode(
         task, conversation, decider, memory, toolbox, journal, settings.max_actions, on_action, handover
     )

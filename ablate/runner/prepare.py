@@ -1,28 +1,22 @@
-"""Checks a design against the games and the environment, before anything is written or spent."""
+"""Checks a design against its games, before anything is written or spent."""
 
-import os
+import math
 import platform
 import uuid
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
 from ablate.cards.declaration import declare
-from ablate.cards.traffic import Usage
-from ablate.config.model import ModelSpec
-from ablate.config.specs import Cell, Design, Limits, Settings, SuiteSpec
+from ablate.config.specs import Cell, Design, Settings, SuiteSpec
 from ablate.config.tree import build
-from ablate.environment import RELAY_VARIABLE
 from ablate.episode.handover import can_hand_over
-from ablate.episode.sizing import trigger
+from ablate.episode.sizing import trigger, window_for
 from ablate.errors import UsageError, unknown
 from ablate.learning.seeds import Seed, freeze
 from ablate.models import prices
 from ablate.models.tokens import counter
-from ablate.models.transport import api_key
 from ablate.runner.compatibility import cautions, check_cell, check_prompts
 from ablate.runner.manifest import CellRecord, Manifest
-from ablate.sandbox.check import require_sandbox
 from ablate.tasks.protocol import Game, Suite
 
 _PACKAGES = ("ablate-harness", "openai", "anthropic", "arc-agi", "arcengine", "tiktoken", "genai-prices")
@@ -35,15 +29,6 @@ class Prepared:
     suite: Suite
     manifest: Manifest
     seeds: list[Seed]
-
-
-def check_access(design: Design) -> None:
-    for cell in design.cells:
-        _check_access(cell.settings.model, design.run.limits)
-        _check_key_is_for_host(cell.settings.model, design.overrides)
-    suite: Suite = build("suite", design.run.suite.source)
-    if suite.needs_sandbox or any(cell.settings.tools != "none" for cell in design.cells):
-        require_sandbox()
 
 
 def prepare(design: Design) -> Prepared:
@@ -140,52 +125,18 @@ def _check_suite(settings: Settings, suite: Suite, name: str) -> None:
             )
 
 
-def _check_window(settings: Settings, suite: Suite) -> None:
+def least_window(settings: Settings, suite: Suite) -> int:
+    """The smallest that holds the instructions and the largest possible observation."""
     count = counter(settings.model.encoding)
-    largest = count(suite.largest_observation(settings.presentation)) + count(settings.prompt.text or "")
-    if largest > trigger(settings.window):
-        enough = next(
-            window for window in range(largest // 1000 * 1000, 10**10, 1000) if trigger(window) >= largest
-        )
+    return window_for(
+        count(suite.largest_observation(settings.presentation)) + count(settings.prompt.text or "")
+    )
+
+
+def _check_window(settings: Settings, suite: Suite) -> None:
+    if settings.window < (least := least_window(settings, suite)):
         frames = f" with frames={settings.frames} and max_frames={settings.max_frames}" * suite.has_boards
         raise UsageError(
-            f"window={settings.window} is too small: one observation can take {largest:,} tokens{frames}. "
-            f"Set window={enough} or more."
-        )
-
-
-def _check_access(model: ModelSpec, limits: Limits) -> None:
-    if limits.usd is not None and prices.cost(model, Usage()).usd is None:
-        raise UsageError(
-            f"The price of {model.name} is unknown, so limits.usd cannot hold. Set model.price.input and "
-            "model.price.output (dollars per million tokens), or use limits.tokens instead."
-        )
-    if (key := api_key(model)) and not (key.isascii() and key.isprintable()):
-        raise UsageError(f"{model.api_key_env} holds a character that no key has. Copy the key again.")
-    relay = os.environ.get(RELAY_VARIABLE)
-    if model.host == "loopback" and not (relay and f"{model.base_url}/".startswith(f"{relay}/")):
-        return
-    if model.api_key_env and not api_key(model):
-        raise UsageError(
-            f"{model.api_key_env} is not set. Export it, or put it in a .env file in this folder."
-        )
-    if limits.usd is None and limits.tokens is None:
-        raise UsageError(
-            f"{model.name} is not on loopback, so it needs a cap. Add limits.usd=N or limits.tokens=N."
-        )
-
-
-def _check_key_is_for_host(model: ModelSpec, overrides: Sequence[str]) -> None:
-    """`model=chat` takes any server, and OpenAI's key must not reach another company's by default."""
-    expected = model.host in ("loopback", "api.openai.com") or model.base_url == os.environ.get(
-        "OPENAI_BASE_URL"
-    )
-    if (
-        model.preset == "chat"
-        and not expected
-        and not any("model.api_key_env=" in given for given in overrides)
-    ):
-        raise UsageError(
-            f"{model.api_key_env} would be sent to {model.host}. Name that server's variable with "
-            "model.api_key_env=NAME, or null if it needs no key."
+            f"window={settings.window} is too small: one observation can take {trigger(least):,} tokens{frames}. "
+            f"Set window={math.ceil(least / 1000) * 1000} or more."
         )

@@ -150,7 +150,7 @@ def _jobs(prepared: Prepared, manifest: Manifest) -> list[Job]:
     for slot in manifest.slots():
         (cell, game, seed), journal = slot, slot.journal(folder)
         key = short_hash([manifest.id, cell.fingerprint, game.name, seed])
-        played_with, checks = settings[cell.fingerprint], prepared.design.run.recovery_checks
-        checks = played_with.model.simulator is not None if checks is None else checks
+        played_with = settings[cell.fingerprint]
+        checks = played_with.model.gets_recovery_checks(prepared.design.run.recovery_checks)
         jobs[journal] = Job(played_with, prepared.suite, game, seed, folder, journal, hidden, key, checks)
     return list(jobs.values())

@@ -8,7 +8,8 @@ from itertools import cycle
 
 from ablate.cards.traffic import Usage
 from ablate.config.grid import load_design
-from ablate.runner.prepare import check_access, prepare
+from ablate.runner.access import check_access
+from ablate.runner.prepare import prepare
 from ablate.runner.run import run_session
 from ablate.runner.session import open_session
 from ablate.simulator.prompt import Answer

@@ -1,0 +1,56 @@
+"""What playing needs and planning does not: keys, a cap and a sandbox."""
+
+import os
+from collections.abc import Sequence
+
+from ablate.cards.traffic import Usage
+from ablate.config.model import ModelSpec
+from ablate.config.specs import Design, Limits
+from ablate.config.tree import build
+from ablate.environment import RELAY_VARIABLE
+from ablate.errors import UsageError
+from ablate.models import prices
+from ablate.models.transport import api_key
+from ablate.sandbox.check import require_sandbox
+from ablate.tasks.protocol import Suite
+
+
+def check_access(design: Design) -> None:
+    for cell in design.cells:
+        _check_access(cell.settings.model, design.run.limits)
+        _check_key_is_for_host(cell.settings.model, design.overrides)
+    suite: Suite = build("suite", design.run.suite.source)
+    if suite.needs_sandbox or any(cell.settings.tools != "none" for cell in design.cells):
+        require_sandbox()
+
+
+def _check_access(model: ModelSpec, limits: Limits) -> None:
+    if limits.usd is not None and prices.cost(model, Usage()).usd is None:
+        raise UsageError(
+            f"The price of {model.name} is unknown, so limits.usd cannot hold. Set model.price.input and "
+            "model.price.output (dollars per million tokens), or use limits.tokens instead."
+        )
+    if (key := api_key(model)) and not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{model.api_key_env} holds a character that no key has. Copy the key again.")
+    relay = os.environ.get(RELAY_VARIABLE)
+    if model.host == "loopback" and not (relay and f"{model.base_url}/".startswith(f"{relay}/")):
+        return
+    if model.api_key_env and not api_key(model):
+        raise UsageError(
+            f"{model.api_key_env} is not set. Export it, or put it in a .env file in this folder."
+        )
+    if limits.usd is None and limits.tokens is None:
+        raise UsageError(
+            f"{model.name} is not on loopback, so it needs a cap. Add limits.usd=N or limits.tokens=N."
+        )
+
+
+def _check_key_is_for_host(model: ModelSpec, overrides: Sequence[str]) -> None:
+    """`model=chat` takes any server, and OpenAI's key must not reach another company's by default."""
+    is_openai = model.host == "api.openai.com" or model.base_url == os.environ.get("OPENAI_BASE_URL")
+    chosen = any("model.api_key_env=" in given for given in overrides)
+    if model.preset == "chat" and model.host != "loopback" and not (is_openai or chosen):
+        raise UsageError(
+            f"{model.api_key_env} would be sent to {model.host}. Name that server's variable with "
+            "model.api_key_env=NAME, or null if it needs no key."
+        )
