@@ -113,7 +113,7 @@ class Caller:
 
     async def _send(self, request: Request, body: bytes, draft: Call) -> tuple[Call, Message]:
         # No tokenizer gives more than a token a byte, and our own figure covers what blobs stand for.
-        worst = prices.worst_cost(self._endpoint.spec, max(len(body), draft.size + draft.size // 10))
+        worst = self._endpoint.worst_cost(max(len(body), draft.size + draft.size // 10))
         if request.compact_above:
             worst += worst  # The compaction is a second pass over the same context.
         first_failure = None

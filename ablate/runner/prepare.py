@@ -94,13 +94,17 @@ def _record(cell: Cell, suite: SuiteSpec) -> CellRecord:
 
 
 def _chosen_games(suite: Suite, spec: SuiteSpec) -> list[Game]:
-    games = suite.games()
-    if spec.games is not None:
-        names = {alias: game.name for game in games for alias in (game.name.lower(), game.version.lower())}
-        if misspelt := [name for name in spec.games if name.lower() not in names]:
-            raise unknown("game", misspelt[0], (game.name for game in games))
-        chosen = {names[name.lower()] for name in spec.games}
-        games = [game for game in games if game.name in chosen]
+    def is_named(game: Game, name: str) -> bool:
+        return name.lower() in (game.name.lower(), game.version.lower())
+
+    def is_wanted(game: Game) -> bool:
+        return spec.games is None or any(is_named(game, name) for name in spec.games)
+
+    everything = suite.games(is_wanted)
+    for name in spec.games or ():
+        if not any(is_named(game, name) for game in everything):
+            raise unknown("game", name, (game.name for game in everything))
+    games = list(filter(is_wanted, everything))
     if not games:
         raise UsageError("suite.games is empty. Name some games, or leave it out to play them all.")
     if len({game.baseline_source for game in games}) > 1:

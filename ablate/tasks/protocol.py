@@ -1,6 +1,6 @@
 """The contract between the episode loop and whatever it plays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -140,8 +140,8 @@ class Suite(Protocol):
     def fixed(self) -> Mapping[str, Any]:
         """The settings that its tasks ignore, each with the only value that is accepted."""
 
-    def games(self) -> list[Game]:
-        """Every game, by name. Raises UsageError when the suite cannot be played."""
+    def games(self, wanted: Callable[[Game], bool] = bool) -> list[Game]:
+        """Every game, by name. Raises UsageError when one that is wanted cannot be played."""
 
     def most_actions(self, game: Game) -> int: ...
 

@@ -4,7 +4,7 @@ import pytest
 
 from ablate.errors import UsageError
 from tests.support.games import write_game
-from tests.support.runs import play
+from tests.support.runs import play, tiny
 
 # Never called: every run that names it is refused first.
 REMOTE = ("model=openai", "model.base_url=https://provider.invalid/v1", "model.encoding=bytes")
@@ -52,3 +52,9 @@ def test_the_window_that_the_error_suggests_is_enough(tmp_path):
         tmp_path, None, enough, "seeds=1", "suite.games=[cues]", "history=truncate", "limits.actions=30"
     )
     assert set(results.episodes.ending) <= {"won", "action_budget"}
+
+
+def test_a_broken_game_that_is_not_chosen_is_no_obstacle(tmp_path):
+    overrides = (*tiny(tmp_path), "limits.actions=1")
+    write_game(tmp_path / "games", "bare-v1", baseline_actions=None)
+    assert not play(tmp_path, None, *overrides, "suite.games=[tiny]").unscored

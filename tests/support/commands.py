@@ -26,7 +26,7 @@ class Commands:
     metric = "rhae"
     has_boards = needs_sandbox = False
 
-    def games(self):
+    def games(self, wanted=bool):
         return [Game("commands", "commands-1", "", (1000,), "solver")]
 
     def most_actions(self, game):

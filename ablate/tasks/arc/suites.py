@@ -1,5 +1,6 @@
 """The suites of ARC-AGI-3 games."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -26,8 +27,11 @@ class FolderSuite:
     def __init__(self, dir: str | Path) -> None:
         self.dir = Path(dir).expanduser().absolute()
 
-    def games(self) -> list[Game]:
-        return list(self._playable)
+    def games(self, wanted: Callable[[Game], bool] = bool) -> list[Game]:
+        for entry in self._catalogue.values():
+            if wanted(entry.game):
+                check_playable(entry)
+        return [entry.game for entry in self._catalogue.values()]
 
     def most_actions(self, game: Game) -> int:
         return BUDGET_IN_BASELINES * sum(game.baselines)
@@ -45,12 +49,6 @@ class FolderSuite:
     @cached_property
     def _catalogue(self) -> dict[str, Entry]:
         return read_catalogue(self.dir)
-
-    @cached_property
-    def _playable(self) -> list[Game]:
-        for entry in self._catalogue.values():
-            check_playable(entry)
-        return [entry.game for entry in self._catalogue.values()]
 
 
 class ProbeSuite(FolderSuite):

@@ -1,5 +1,6 @@
 """The bundled repair tasks. Each project is a game, and each seed breaks it differently."""
 
+from collections.abc import Callable
 from hashlib import sha256
 from typing import Any, ClassVar
 
@@ -39,7 +40,7 @@ class CodingSuite:
             game = Game(path.stem, f"{path.stem}-{digest[:8]}", digest)
             self._projects[game] = msgspec.convert({"name": path.stem, **yaml.safe_load(text)}, Project)
 
-    def games(self) -> list[Game]:
+    def games(self, wanted: Callable[[Game], bool] = bool) -> list[Game]:
         return list(self._projects)
 
     def most_actions(self, game: Game) -> int:
