@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from textwrap import dedent
 
 import msgspec
@@ -12,35 +12,69 @@ from ablate.tasks.protocol import NoActionError
 
 RUN, SUBMIT = "$ ", "submit"
 _LONGEST_REPLY = 200_000
-_SHELLS = ("bash", "sh", "shell", "zsh", "console", "terminal", "shell-session")
-_FENCE = re.compile(r"\s*+(?:[^`]{0,80}: *+)?(`{3,}+|~{3,}+) *+([\w-]*+)[^`]*+")
+_CONSOLES = ("console", "terminal", "shell-session")
+_SHELLS = ("bash", "sh", "shell", "zsh", *_CONSOLES)
+# After prose, a fence opens only if nothing but its language follows.
+_FENCE = re.compile(r"(?:\s*+|(?:(?!```|~~~).)++(?=[`~]++ *+[\w-]*+\s*+$))(`{3,}+|~{3,}+) *+([\w-]*+)[^`]*+")
+_PATCH_LINE = re.compile(r"""(?:[ +-]|@@|\*\*\*).*|apply_patch[^;&|]*+|['"]?\s*+""")
 _HEREDOC = re.compile(r"""(?<!<)<<-? *['"]?([A-Za-z_]\w*)""")
 _TAGGED = re.compile(r"<(bash|shell|command|execute_bash|execute)>((?:(?!<\1>).)*?)</\1>", re.DOTALL)
 _LABEL = r"(?:(?:next |final )?(?:action|command|run)[*_]*:[*_]* *)"
-_SUBMIT = re.compile(rf"[\s*_#>]*+{_LABEL}?[*_`<\"$ ]*+submit(?:\(\))?[\s*_`/>\".!]*+", re.IGNORECASE)
-_INLINE = re.compile(rf"[*_]*+(?:{_LABEL}?`++(?:bash |\$ )?([^`]++)`++\.?|{_LABEL}?\$ (.+))", re.IGNORECASE)
+_SUBMIT = re.compile(
+    rf"(?!\s*+[*>] )[\s*_#]*+{_LABEL}?[*_`<\"$ ]*+submit(?:\(\))?[\s*_`/>\".!]*+", re.IGNORECASE
+)
+_INLINE = re.compile(
+    rf"[*_]*+(?:(?:{_LABEL}`++(?:bash |\$ )?|`++(?:bash |\$ ))([^`]++)`++\.?|{_LABEL}?\$ (.+))", re.IGNORECASE
+)
 _HOW = "Give one command in a ```bash block, or SEARCH/REPLACE blocks, or the word submit on the last line."
 
 
-def read_action(reply: str) -> str:
+def read_action(reply: str, paths: Collection[str]) -> str:
+    """`paths` are the repository's files."""
     if len(reply) > _LONGEST_REPLY:
         raise NoActionError(f"A reply may be {_LONGEST_REPLY:,} characters long. {_HOW}")
     reply = reply.replace("\r\n", "\n").encode(errors="replace").decode()
     whole_lines = {line.strip() for line in reply.split("\n")}
     in_heredoc = _terminator(reply.partition(SEARCH)[0], whole_lines)
-    edits, rest = ([], reply) if in_heredoc else read_replacements(reply)
+    edits, rest = ([], reply) if in_heredoc else read_replacements(reply, paths)
     blocks, prose = _split(rest, whole_lines)
-    blocks = [("patch" if text.startswith("apply_patch") else language, text) for language, text in blocks]
-    commands = [_without_prompts(text) for language, text in blocks if language in _SHELLS]
+    blocks = [("patch" if _is_patch(text) else language, text) for language, text in blocks]
+    commands = [_without_prompts(text) for language, text in blocks if _is_script(language, text)]
     commands += [match[2] for match in _TAGGED.finditer(prose)]
     diffs = [text for language, text in blocks if language in ("diff", "patch")]
-    edits += [edit for text in diffs or [prose] for edit in read_diff(text)]
+    edits += [
+        edit for text in diffs or [_TAGGED.sub("", prose)] for edit in read_diff(text, fenced=bool(diffs))
+    ]
     last_line = prose.rstrip().rpartition("\n")[2].strip()
     if _SUBMIT.fullmatch(last_line):
         commands.append(SUBMIT)
     if not edits and not any(map(str.strip, commands)):
         commands = list(_loose_commands(blocks, prose, last_line))
     return _only(commands, edits)
+
+
+def _is_patch(block: str) -> bool:
+    if not block.startswith("apply_patch"):
+        return False
+    opening, *lines = block.split("\n")
+    ending = heredoc[1] if (heredoc := _HEREDOC.search(opening)) else ""
+    if not all(line == ending or _PATCH_LINE.fullmatch(line) for line in (opening, *lines)):
+        raise NoActionError(f"Your reply held a patch and more in one block, so nothing was done. {_HOW}")
+    return True
+
+
+def _is_script(language: str, block: str) -> bool:
+    """A block that shows output is a quotation, unless the reply has nothing else."""
+    lines = [line for line in dedent(block).split("\n") if line.strip()]
+    if language not in _SHELLS or not lines:
+        return False
+    if not lines[0].startswith("$ "):
+        return language not in _CONSOLES
+    return _runs_on(block) or all(line.startswith("$ ") for line in lines)
+
+
+def _runs_on(script: str) -> bool:
+    return bool(_HEREDOC.search(script)) or "\\\n" in script
 
 
 def _only(commands: list[str], edits: list[Edit]) -> str:
@@ -95,17 +129,20 @@ def _without_prompts(script: str) -> str:
     lines = dedent(script).strip().split("\n")
     if not lines[0].startswith("$ "):
         return script
-    if _HEREDOC.search(script) or "\\\n" in script:
+    if _runs_on(script):
         return "\n".join(line.removeprefix("$ ") for line in lines)
     return "\n".join(line[2:] for line in lines if line.startswith("$ "))
 
 
 def _loose_commands(blocks: list[tuple[str, str]], prose: str, last_line: str) -> Iterator[str]:
-    """Shapes that could as well be quotations, so they count only at the end of a reply with no other action."""
+    """Shapes that could as well be quotations, so they count only at the end of a reply with no other action.
+
+    A block with no language is never run: as a command, the note `discount -> pricing.py` empties that file.
+    """
     language, block = blocks[-1] if blocks and last_line == "```" else (None, "")
     if command := _json_command(block or prose[prose.find("{") :]) or _json_command(last_line):
         yield command
-    elif language == "" or _SUBMIT.fullmatch(block):
+    elif (language in _SHELLS and block.lstrip().startswith("$ ")) or _SUBMIT.fullmatch(block):
         yield _without_prompts(block)
     elif inline := _INLINE.fullmatch(last_line):
         yield inline[1] or inline[2]

@@ -75,7 +75,7 @@ class CodingTask:
         return None
 
     def read_plan(self, reply: str) -> list[str]:
-        return [read_action(reply)]
+        return [read_action(reply, self._tree)]
 
     def allows(self, action: str) -> bool:
         return is_action(action)

@@ -4,13 +4,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ablate.tasks.coding.actions import is_action, read_action
+from ablate.tasks.coding import actions
+from ablate.tasks.coding.actions import is_action
 from ablate.tasks.coding.edits import edits_in
 from ablate.tasks.protocol import NoActionError
 from tests.support.coding import bash, replace
 
 EDIT = replace("pkg/a.py", "x = 1", "x = 2")
 HEREDOC = "cat > notes.md <<'EOF'\n```python\nsubmit\n```\nEOF"
+DIFF = "--- a/pkg/a.py\n+++ b/pkg/a.py\n@@\n-x = 1\n+x = 2"
+PATCH = (
+    "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: pkg/a.py\n@@\n-x = 1\n+x = 2\n*** End Patch\nEOF"
+)
+
+
+def read_action(reply):
+    return actions.read_action(reply, ("README.md", "pkg/a.py", "pkg/b.py"))
 
 
 @pytest.mark.parametrize(
@@ -26,7 +35,10 @@ HEREDOC = "cat > notes.md <<'EOF'\n```python\nsubmit\n```\nEOF"
         "Next: ```bash\nls -R```",
         "~~~bash\nls -R\n~~~",
         "```bash\nls -R",
-        "Looking.\n```\nls -R\n```",
+        "Let me look. ```bash\nls -R\n```",
+        "As `README.md` says: ```bash\nls -R\n```",
+        "I use a ```bash block.\n```bash\nls -R\n```",
+        "It gave:\n```console\n$ python run_tests.py\nFAIL test_1\n```\nNow:\n```bash\nls -R\n```",
         "<execute_bash>\nls -R\n</execute_bash>",
         'Looking.\n{"command": "ls -R"}',
         '```json\n{"name": "shell", "arguments": {"cmd": "ls -R"}}\n```',
@@ -68,9 +80,11 @@ def test_a_submission_is_read(reply):
         EDIT.replace("pkg/a.py", "In **`pkg/a.py`**:\n\n```python") + "\n```",
         "```diff\n--- a/pkg/a.py\n+++ b/pkg/a.py\n@@ -9,9 +9,9 @@\n-x = 1\n+x = 2\n```",
         "*** Begin Patch\n*** Update File: pkg/a.py\n@@\n-x = 1\n+x = 2\n*** End Patch",
-        bash(
-            "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: pkg/a.py\n@@\n-x = 1\n+x = 2\n*** End Patch\nEOF"
-        ),
+        bash(PATCH),
+        f"{DIFF}\n\nNotes:\n- tax is 7\n- run the tests",
+        f"{DIFF}\n- tax is 7",
+        EDIT.replace("pkg/a.py", "In `pkg/a.py` (the call to items.sort):"),
+        EDIT.replace("pkg/a.py", "Now a.py, where math.ceil is wrong:"),
     ],
 )
 def test_an_edit_is_read(reply):
@@ -78,10 +92,32 @@ def test_an_edit_is_read(reply):
 
 
 @pytest.mark.parametrize(
+    ("introduction", "path"),
+    [
+        ("### pkg/b.py\nThis fixes the order.", "pkg/b.py"),
+        ("Next is pkg/b.py.\nIts order is wrong.", "pkg/b.py"),
+        ("Also fix the call to math.ceil:", "pkg/a.py"),
+        ("new.txt", "new.txt"),
+    ],
+)
+def test_a_later_block_finds_its_file(introduction, path):
+    assert edits_in(read_action(f"{EDIT}\n\n{replace(introduction, 'b', 'c')}"))[1].path == path
+
+
+@pytest.mark.parametrize(
     "reply",
     [
         "",
         "I will not submit",
+        "Plan:\n* Fix the tax\n* Submit",
+        "Notes:\n```\nbulk discount -> pkg/a.py\n```",
+        "Notes:\n`bulk discount -> pkg/a.py`",
+        "It gave:\n```console\ntotal > README.md\n```",
+        bash(f"{PATCH}\npython run_tests.py"),
+        bash(PATCH.replace("'EOF'", "'EOF' && ls")),
+        bash(PATCH.replace("*** End", "*** Delete File: pkg/b.py\n*** End")),
+        f"{DIFF}\ndef f():\n-y = 1\n+y = 2",
+        replace("### pkg/a.py\nIt is called from pkg/b.py.", "x = 1", "x = 2"),
         "```python\nx = 2\n```",
         "It printed:\n```\nFAIL test_1\n```\nHm.",
         f"{bash('ls')}\n{bash('pwd')}",
