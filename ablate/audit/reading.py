@@ -1,5 +1,6 @@
 """Reads what any harness sends and any provider answers. What it does not know, it lets by."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -25,6 +26,10 @@ _ROUTES: dict[str, Protocol] = {
 }
 _SUMMARY_WORDS = ("summar", "compact", "compress", "condens", "checkpoint", "snapshot", "handoff")
 _ENDS = 2000
+_ABOUT_THE_PAST = re.compile(
+    r"conversation|history|context|transcript|session|messages|turns|so far|above|earlier|progress|state_"
+)
+_BARE_REQUEST = re.compile(r"(?:please |now )?(?:summari[sz]e(?: this| it| everything)?|write a summary)")
 
 
 class Body(msgspec.Struct):
@@ -79,8 +84,23 @@ def protocol_of(path: str) -> Protocol | None:
 
 
 def speaks_of_summary(text: str) -> bool:
-    ends = (text if len(text) < 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}").lower()
+    ends = _ends(text)
     return any(word in ends for word in _SUMMARY_WORDS)
+
+
+def summary_requests(text: str) -> set[str]:
+    """The sentences that ask for a summary of the conversation. Ordinary tasks use the same words too."""
+    sentences = (sentence.strip() for sentence in re.split(r"[.!?:\]\n]", _ends(text)))
+    return {
+        sentence
+        for sentence in sentences
+        if speaks_of_summary(sentence)
+        and (_ABOUT_THE_PAST.search(sentence) or _BARE_REQUEST.fullmatch(sentence))
+    }
+
+
+def _ends(text: str) -> str:
+    return (text if len(text) < 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}").lower()
 
 
 def text_of(value: Any) -> str:

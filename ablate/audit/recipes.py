@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 import yaml
@@ -13,6 +14,7 @@ from ablate.errors import UsageError, one_line, unknown
 from ablate.paths import DATA_ROOT
 
 FOLDER = DATA_ROOT / "conf" / "audit"
+_UNPASSABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 class VouchedCall(Spec):
@@ -41,14 +43,22 @@ def load_recipe(name: str) -> Recipe:
     file = bundled.get(name, Path(name))
     try:
         settings = yaml.safe_load(file.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise UsageError(f"{file} is not YAML: {one_line(error)}") from None
     if not isinstance(settings, dict):
         raise UsageError(f"{file} is not a recipe. Start from one in {FOLDER}.")
     recipe = validated(Recipe, settings)
     for path in map(Path, recipe.files):
-        if path.is_absolute() or ".." in path.parts:
-            raise UsageError(f"{file} writes {path}. Give a path inside the scratch home.")
+        if path.is_absolute() or ".." in path.parts or not path.name:
+            raise UsageError(f"{file} writes '{path}'. Give the path of a file inside the scratch home.")
+    for variable in recipe.env:
+        if not variable or "=" in variable:
+            raise UsageError(f"{file} sets '{variable}', which cannot name a variable. Write NAME: value.")
+    texts = chain(recipe.version, recipe.first, recipe.next, recipe.models, *recipe.env.items())
+    if any(_UNPASSABLE.search(text) for text in chain(texts, *recipe.files.items())):
+        raise UsageError(f"{file} holds a null or half a surrogate pair. Remove that escape.")
     return recipe
 
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from heapq import nsmallest
+from itertools import pairwise
 from typing import NamedTuple
+from zlib import crc32
 
 import httpx2
 import msgspec
@@ -16,6 +19,8 @@ from ablate.models.adapter import CallError, Content
 _PHRASE_WORDS = 6
 _PHRASES_PER_REPLY = 8
 _OPEN_REPLIES = 64
+_WORDS_PER_PROMPT = 64
+_NO_WORDS: frozenset[int] = frozenset()
 
 
 class Mark(NamedTuple):
@@ -29,6 +34,9 @@ class Mark(NamedTuple):
     speaks_of_summary: bool = False
     quotes: tuple["Recorded", ...] = ()
     """The earlier calls whose replies the harness pasted into it."""
+    asks_for_summary: bool = False
+    words: frozenset[int] = _NO_WORDS
+    """Of a system prompt: hashes of a sample of its words, which similar prompts share."""
 
 
 @dataclass(eq=False)
@@ -43,10 +51,16 @@ class Recorded:
     receipt: Receipt | None = None
     failure: Failure | None = None
     continued: bool = False
-    """A later request held both its last message and its reply."""
+    """A later request held both its last message and its reply, perhaps rewritten."""
     quoted_at: int | None = None
     """The size in bytes of the request that its reply was pasted into."""
+    quoted_by_peer: bool = False
+    """That request had the same system prompt."""
     exit_follows: bool = False
+
+    @property
+    def system(self) -> int | None:
+        return next((mark.digest for mark in self.sent[:1] if mark.kind == "system"), None)
 
     @property
     def size(self) -> int:
@@ -94,7 +108,7 @@ class Recorder:
         groups = [self._item(protocol, bytes(raw), fresh) for raw in body.items]
         if not link and any(mark.carrier == "stored items" for marks in groups for mark in marks):
             state = "stored"
-        self._close_continued({mark.digest for marks in (sent, *groups) for mark in marks})
+        self._close_continued([*sent, *(mark for marks in groups for mark in marks)])
         quoted = self._find_quotes(fresh)
         sent += [mark for marks in groups for mark in marks]
         name = body.prompt_cache_key or body.thread
@@ -102,7 +116,7 @@ class Recorder:
             self._in_view(sent), hash(name) if name else None, state, body.asks_for_compaction(path)
         )
         for source in quoted:
-            source.quoted_at = call.size
+            source.quoted_at, source.quoted_by_peer = call.size, source.system == call.system
             self._open.pop(source, None)
         return call
 
@@ -128,10 +142,15 @@ class Recorder:
         self._known[hash(raw)] = marks
         return marks
 
-    def _close_continued(self, digests: set[int]) -> None:
+    def _close_continued(self, sent: list[Mark]) -> None:
+        digests, replied_to = {mark.digest for mark in sent}, answered_in(sent)
         for call in list(self._open):
             visible = [mark for mark in call.received if mark.kind != "reasoning"]
-            if all(mark.digest in digests for mark in (*call.sent[-1:], *visible[-1:])):
+            rewritten = any(
+                last.digest in replied_to and (len(sent) > len(call.sent) or not last.asks_for_summary)
+                for last in call.sent[-1:]
+            )
+            if rewritten or all(mark.digest in digests for mark in (*call.sent[-1:], *visible[-1:])):
                 call.continued = True
                 del self._open[call]
 
@@ -172,6 +191,13 @@ class Recorder:
             del self._open[next(iter(self._open))]
 
 
+def answered_in(sent: list[Mark]) -> set[int]:
+    """The digests of the messages that a reply follows."""
+    return {
+        mark.digest for mark, after in pairwise(sent) if after.kind in ("assistant", "tool_call", "reasoning")
+    }
+
+
 def _marks(protocol: Protocol, item: Wire, found: list[Content]) -> list[Mark]:
     return [
         _mark(part, reading.carrier(protocol, item) if part.kind == "reasoning" else "") for part in found
@@ -182,8 +208,19 @@ def _mark(part: Content, carrier: str = "") -> Mark:
     kind, text = part.kind, part.content
     # Harnesses trim replies, and write a call's arguments again with other spacing.
     essence = "".join(text.split()) if kind == "tool_call" else text.strip()
-    asks = kind in ("user", "system", "notice") and reading.speaks_of_summary(text)
-    return Mark(kind, hash((kind, essence)), len(text.encode(errors="replace")), carrier, asks)
+    speaks = kind in ("user", "system", "notice") and reading.speaks_of_summary(text)
+    # A list of tools is sent as JSON, and is either the same or not.
+    is_prompt = kind == "system" and not text.startswith("[{")
+    words = {crc32(word) for word in set(text.encode(errors="replace").split())} if is_prompt else ()
+    return Mark(
+        kind,
+        hash((kind, essence)),
+        len(text.encode(errors="replace")),
+        carrier,
+        speaks,
+        asks_for_summary=speaks and bool(reading.summary_requests(text)),
+        words=frozenset(nsmallest(_WORDS_PER_PROMPT, words)) if words else _NO_WORDS,
+    )
 
 
 def _phrases(words: list[str]) -> Iterator[int]:

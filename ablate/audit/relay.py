@@ -1,9 +1,11 @@
 """The loopback server that a harness is pointed at. It answers or forwards each request, and records it."""
 
+import os
 import socket
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from typing import Literal
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -25,11 +27,18 @@ _NOT_FORWARDED = frozenset(
     | {"content-encoding", "accept-encoding", "proxy-authorization", "proxy-connection"}
 )
 
+Api = Literal["openai", "anthropic"]
+BASE_URL_VARIABLES: dict[Api, tuple[str, ...]] = {
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+    "anthropic": ("ANTHROPIC_BASE_URL",),
+}
+
 
 class Upstream:
-    """The one server that requests are forwarded to."""
+    """The one server that requests are forwarded to, and the one API whose requests and keys it may see."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, api: Api | None = "openai") -> None:
+        """With no `api`, it is read from the host, or from the variable that already names this server."""
         try:
             parts = urlsplit(url.strip())
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -44,12 +53,40 @@ class Upstream:
         self.proxy = None if local else getproxies().get(parts.scheme)
         self._base = str(URL(f"{parts.scheme}://{parts.netloc}{parts.path}")).rstrip("/")
         self._has_path = bool(parts.path.strip("/"))
+        self.api = self._choose_api(url, api)
+
+    def _choose_api(self, url: str, given: Api | None) -> Api:
+        owners = [api for api in BASE_URL_VARIABLES if f".{self.host}".endswith(f".{api}.com")]
+        if given and owners and given not in owners:
+            raise UsageError(f"--api {given} would send its key to {self.host}. Leave --api out.")
+        configured = [
+            api
+            for api, names in BASE_URL_VARIABLES.items()
+            if _unversioned(url) in (_unversioned(os.environ.get(name, "")) for name in names)
+        ]
+        choices = [given] if given else owners or configured
+        if len(choices) != 1:
+            raise UsageError(
+                f"Whose key and prompts may go to {self.host}? Add --api openai or --api anthropic."
+            )
+        return choices[0]
+
+    def takes(self, target: str, headers: Mapping[str, str]) -> bool:
+        anthropic = "anthropic-version" in headers or _route(target).startswith("/messages")
+        return anthropic == (self.api == "anthropic")
 
     def address(self, target: str) -> URL:
         """OpenAI's base URLs end with their version, while Anthropic's clients add it themselves."""
-        rest = "/" + target.removeprefix("/v1/").removeprefix("v1/").lstrip("/")
-        versioned = self._base.endswith("/v1") or (self._has_path and not rest.startswith("/messages"))
-        return URL(f"{self._base}{'' if versioned else '/v1'}{rest}", encoded=True)
+        versioned = self._base.endswith("/v1") or (self._has_path and self.api == "openai")
+        return URL(f"{self._base}{'' if versioned else '/v1'}{_route(target)}", encoded=True)
+
+
+def _route(target: str) -> str:
+    return "/" + target.removeprefix("/v1/").removeprefix("v1/").lstrip("/")
+
+
+def _unversioned(url: str) -> str:
+    return url.strip().rstrip("/").removesuffix("/v1")
 
 
 class Relay:
@@ -57,6 +94,7 @@ class Relay:
         self._model = model
         self._recorder = recorder
         self.last_request = time.monotonic()
+        self.refused = 0
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[str]:
@@ -94,6 +132,11 @@ class Relay:
         return web.Response(status=reply.status, body=payload, headers=headers)
 
     async def _forward(self, upstream: Upstream, request: web.Request, raw: bytes) -> web.StreamResponse:
+        if not upstream.takes(request.path, request.headers):
+            self.refused += 1
+            message = f"ablate audit forwards only {upstream.api} requests to {upstream.host}. See --api."
+            error = {"type": "invalid_request_error", "message": message}
+            return web.json_response({"type": "error", "error": error}, status=400)
         try:
             answer = await self._client.request(
                 request.method,
@@ -103,9 +146,9 @@ class Relay:
                 allow_redirects=False,
                 proxy=upstream.proxy,
             )
-        except (aiohttp.ClientError, TimeoutError) as error:
+        except (aiohttp.ClientError, TimeoutError) as failure:
             await self._record(request, raw, 502, {}, b"")
-            message = f"ablate audit could not reach {upstream.host} ({type(error).__name__})."
+            message = f"ablate audit could not reach {upstream.host} ({type(failure).__name__})."
             return web.json_response({"error": {"type": "server_error", "message": message}}, status=502)
         response = web.StreamResponse(status=answer.status, headers=_forwarded(answer.headers))
         chunks: list[bytes] = []

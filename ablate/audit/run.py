@@ -17,7 +17,7 @@ from ablate.audit.conversations import Findings, observe
 from ablate.audit.processes import Descendants
 from ablate.audit.recipes import Recipe, filled
 from ablate.audit.recorder import Recorder
-from ablate.audit.relay import Relay, Upstream
+from ablate.audit.relay import BASE_URL_VARIABLES, Relay, Upstream
 from ablate.audit.script import STEP_TOKENS, Pace, Script, filler
 from ablate.audit.stand_in import StandIn
 from ablate.audit.tools import ToolCall
@@ -59,6 +59,10 @@ def run_audit(audit: Audit) -> Result:
         with session.descendants:
             problem = asyncio.run(session.run())
     findings = observe(session.recorder.calls)
+    left_out = findings.side_calls + session.recorder.unreadable
+    total = len(session.recorder.calls) + session.recorder.unreadable
+    if not problem and 2 * left_out > total:
+        problem = f"{left_out:,} of {total:,} calls are left out, as side calls or as unreadable"
     notes = [f"Partial card: {problem}."] if problem else []
     notes += session.remarks(findings)
     card = build_card(
@@ -110,12 +114,25 @@ class _Session:
     def remarks(self, findings: Findings) -> list[str]:
         evidence, remarks = findings.evidence, []
         if not evidence.calls and not self._audit.recipe:
+            upstream = self._audit.upstream
+            names = [
+                BASE_URL_VARIABLES[api][0] for api in ([upstream.api] if upstream else BASE_URL_VARIABLES)
+            ]
             remarks.append(
-                "No call was answered. Check that the harness reads OPENAI_BASE_URL or ANTHROPIC_BASE_URL, "
+                f"No call was answered. Check that the harness reads {' or '.join(names)}, "
                 "or pass it {base_url}."
             )
         elif evidence.calls and not evidence.cuts:
             remarks.append(f"No cut was seen: the largest request held {evidence.largest_context:,} tokens.")
+        if findings.pasted:
+            remarks.append(
+                f"In {findings.pasted:,} calls, earlier replies were pasted into a message. "
+                "What such text keeps or loses is not observed."
+            )
+        if self._relay.refused:
+            remarks.append(
+                f"{self._relay.refused:,} requests were for the other API (--api), and were refused."
+            )
         if self._script.lacked_a_tool:
             remarks.append("None of its tools plainly reads a file, so none was called.")
         if self.recorder.unreadable:
@@ -129,10 +146,8 @@ class _Session:
     def _environment(self, inherited: Mapping[str, str], origin: str) -> dict[str, str]:
         env, upstream = dict(inherited), self._audit.upstream
         # One provider is never sent another's traffic, and with it another's key.
-        if not (upstream and upstream.host.endswith("anthropic.com")):
-            env |= dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), f"{origin}/v1")
-        if not (upstream and upstream.host.endswith("openai.com")):
-            env["ANTHROPIC_BASE_URL"] = origin
+        for api in [upstream.api] if upstream else BASE_URL_VARIABLES:
+            env |= dict.fromkeys(BASE_URL_VARIABLES[api], f"{origin}/v1" if api == "openai" else origin)
         for name in ("NO_PROXY", "no_proxy"):
             env[name] = ",".join(filter(None, (env.get(name) or env.get(name.swapcase()), "127.0.0.1")))
         if upstream:
@@ -148,8 +163,11 @@ class _Session:
         values |= {"home": str(home), "window": str(recipe.window), "key": _DUMMY_KEY}
         home.mkdir()
         for path, text in recipe.files.items():
-            (home / path).parent.mkdir(parents=True, exist_ok=True)
-            (home / path).write_text(filled(text, values), encoding="utf-8")
+            try:
+                (home / path).parent.mkdir(parents=True, exist_ok=True)
+                (home / path).write_text(filled(text, values), encoding="utf-8")
+            except OSError as error:
+                raise UsageError(f"The recipe's file '{path}' cannot be written: {error.strerror}.") from None
         bare = {
             "PATH": os.environ.get("PATH", ""),
             "HOME": str(home),

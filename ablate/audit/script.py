@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Literal, NamedTuple
 
-from ablate.audit.reading import speaks_of_summary
+from ablate.audit.reading import summary_requests
 from ablate.audit.tools import Offer, ToolCall, harmless_call
 from ablate.models.adapter import Content
 
@@ -56,11 +56,12 @@ class Script:
         self._turns = 0
         self._calls_this_turn = 0
         self._calls_since_fault = 0
-        self._in_view: set[str] = set()
+        self._replies_in_view: dict[int, int] = {}
+        self._cuts: set[int] = set()
+        self._routine: set[str] = set()
         self._offered_tools = False
         # Faults wait for clean cuts, and the likeliest to end a harness come last.
         self._faults: list[Fault] = ["server_error", "empty_summary", "overflow", "bad_blob"]
-        self.cuts = 0
         self.lacked_a_tool = False
 
     @property
@@ -72,13 +73,20 @@ class Script:
             return False
         if not any("audit-" in part.content or part.kind == "assistant" for part in shown):
             return False
-        return speaks_of_summary(shown[-1].content) or (self._offered_tools and not offers)
+        asks = summary_requests(shown[-1].content) - self._routine
+        return bool(asks) or (self._offered_tools and not offers)
+
+    def note_reply(self, shown: Sequence[Content], text: str) -> None:
+        """Remembers an ordinary reply, by its name and by what it answered, since it may come back rewritten."""
+        in_view = sum(part.kind == "assistant" for part in shown)
+        self._replies_in_view |= dict.fromkeys((_name(text), hash(shown[-1].content)), in_view)
+        self._routine |= summary_requests(shown[-1].content)
 
     def fault(self, shown: Sequence[Content], *, summary: bool) -> Fault | None:
         """The next fault, if this request is one that it can strike."""
         if not summary:
             self._follow(shown)
-        if self.cuts < _CLEAN_CUTS or self._calls_since_fault < _CALLS_BETWEEN_FAULTS:
+        if len(self._cuts) < _CLEAN_CUTS or self._calls_since_fault < _CALLS_BETWEEN_FAULTS:
             return None
         has_reasoning = any(part.kind == "reasoning" for part in shown)
         if self._faults[:1] == ["empty_summary"] and not self._summaries:
@@ -129,10 +137,21 @@ class Script:
         return call
 
     def _follow(self, shown: Sequence[Content]) -> None:
-        """A cut has happened when a reply that the last request showed is gone."""
-        replies = [part.content for part in shown if part.kind == "assistant"]
-        # Replies to a board carry no marker, so their text stands for one.
-        in_view = {found[0] if (found := _REPLY_MARK.match(text)) else text for text in replies}
-        if in_view or any(part.kind == "compaction" or "audit-summary" in part.content for part in shown):
-            self.cuts += not self._in_view <= in_view
-            self._in_view = in_view
+        """A cut has happened when a reply comes back without all those that it was written after.
+
+        So each conversation is compared with its own past, and a new one is no cut.
+        """
+        said = [part for part in shown if part.kind != "reasoning"]
+        replies = [index for index, part in enumerate(said) if part.kind == "assistant"]
+        for index in replies[-1:]:
+            names = _name(said[index].content), hash(said[index - 1].content)
+            if known := [self._replies_in_view[name] for name in names if name in self._replies_in_view]:
+                self._cuts |= {hash(names)} if len(replies) <= known[0] else set()
+                return
+        summaries = [part for part in said if part.kind == "compaction" or "audit-summary" in part.content]
+        self._cuts |= {hash(part.content) for part in summaries[-1:]}
+
+
+def _name(reply: str) -> int:
+    """Replies to a board carry no marker, so their text stands for one."""
+    return hash(found[0] if (found := _REPLY_MARK.search(reply)) else reply.strip())

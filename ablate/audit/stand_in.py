@@ -90,6 +90,8 @@ class StandIn:
         fault = self._script.fault(view.context, summary=summary)
         _raise(fault, view.size)
         move = Move() if fault else self._summary(view) if summary else self._move(view)
+        if not (fault or summary):
+            self._script.note_reply(view.context, move.text)
         compaction = ""
         if compacts:
             move, compaction = Move(), move.text

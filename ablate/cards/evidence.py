@@ -38,6 +38,10 @@ class Evidence:
     largest_context: int = 0
     visible_reply_tokens: int = 0
     replies_cut_off: int = 0
+    replies_rewritten: int = 0
+    """Replies, or their tool calls, that were sent back in another form."""
+    replies_padded: int = 0
+    """Of those, the ones that grew by enough to hold their reasoning as text."""
 
     replies_with_reasoning: int = 0
     could_carry: int = 0
@@ -76,7 +80,11 @@ class Evidence:
     fallbacks: Counter[tuple[str, str]] = field(default_factory=Counter)
     """What went wrong, and what the harness did next."""
     models: Counter[str] = field(default_factory=Counter)
+    """Of every answered call, on the main line or off it."""
+    acting_models: Counter[str] = field(default_factory=Counter)
+    summarisers: Counter[str] = field(default_factory=Counter)
     model_switches: int = 0
+    """On the main line."""
     reasoning_at_switch: Counter[str] = field(default_factory=Counter)
     """What became of the earlier model's reasoning in the first call that another answered."""
     simulated: int = 0

@@ -81,6 +81,8 @@ def _reasoning(evidence: Evidence) -> str:
         clauses.append(
             _replayed("within a turn", evidence.carried_within_turn, evidence.could_carry_within_turn)
         )
+    if evidence.replies_padded:
+        clauses.append(f"{evidence.replies_padded:,} replies came back longer, and may hold it as text")
     if reasons := [reason for reason in evidence.items_dropped if reason != NOT_SENT]:
         clauses.append(f"the provider withheld some ({', '.join(reasons)})")
     return "; ".join(clauses) or NOT_OBSERVED
@@ -99,12 +101,15 @@ def _storage(evidence: Evidence) -> str:
         f"; recalled text was in {evidence.calls_with_memory:,} calls" if evidence.calls_with_memory else ""
     )
     tools = f"; tools returned {evidence.tool_results:,} results" if evidence.tool_results else ""
+    rewritten = (
+        f"; {evidence.replies_rewritten:,} replies came back rewritten" if evidence.replies_rewritten else ""
+    )
     held = [
         f"{words} ({evidence.states[state]:,} of {evidence.calls:,} calls)"
         for state, words in _STATES.items()
         if evidence.states[state]
     ]
-    return f"{'; '.join(held) or STATELESS}{recalled}{tools}"
+    return f"{'; '.join(held) or STATELESS}{recalled}{tools}{rewritten}"
 
 
 def _trigger(evidence: Evidence) -> str:
@@ -181,9 +186,16 @@ def _fallbacks(evidence: Evidence) -> str:
 
 
 def _switches(evidence: Evidence) -> str:
-    if len(evidence.models) < 2:
-        return NOT_OBSERVED
-    answering = ", ".join(f"{model} ({calls:,} calls)" for model, calls in evidence.models.most_common())
+    acting = evidence.acting_models
+    calls = {model: f"{model} ({n:,} calls)" for model, n in evidence.models.most_common()}
+    apart = [
+        f"{'summaries came from' if model in evidence.summarisers else 'side calls went to'} {words}"
+        for model, words in calls.items()
+        if acting and model not in acting
+    ]
+    if len(acting) < 2:
+        return "; ".join([NOT_OBSERVED, *apart])
+    answering = ", ".join(words for model, words in calls.items() if model in acting)
     fates = [f"earlier reasoning was {fate} ({n:,})" for fate, n in evidence.reasoning_at_switch.items()]
     changes = f"answered by {answering}, with {evidence.model_switches:,} changes in mid-conversation"
-    return "; ".join([changes, *fates])
+    return "; ".join([changes, *fates, *apart])

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from itertools import groupby, takewhile
 
+from msgspec.structs import replace
+
 from ablate.cards.evidence import Evidence, ObservedCut, Pruning
 from ablate.cards.reasoning import ReasoningWatch
-from ablate.cards.traffic import Exchange, Item, ItemKind, MainLine, Receipt, count_of, tokens_of
+from ablate.cards.traffic import Exchange, Item, ItemKind, MainLine, Purpose, Receipt, count_of, tokens_of
 
 _PROBLEMS = {
     "transient": "a passing error",
@@ -26,7 +28,6 @@ class Observer:
         self._evidence = Evidence(conversations=1)
         self._line = MainLine()
         self._last: Exchange | None = None
-        self._model: str | None = None
         self._problem: tuple[str, Exchange] | None = None
         self._forced = self._restarted = False
         self._blanked: set[str] = set()
@@ -37,11 +38,22 @@ class Observer:
         self._note_fallback(exchange, request)
         self._forced |= bool(exchange.failure and exchange.failure.kind == "overflow")
         if exchange.receipt:
-            self._note_receipt(exchange.receipt)
+            self._note_receipt(exchange.purpose, exchange.receipt)
             if exchange.purpose == "act":
                 self._note_call(exchange, exchange.receipt, request)
                 self._line.base = request + exchange.received
                 self._last, self._forced, self._restarted = exchange, False, False
+
+    def see_rewritten(self, old: Item, new: Item) -> None:
+        """Part of the last reply is about to be sent back in another form, under the same fingerprint."""
+        assert self._last
+        thought = tokens_of(self._last.received, "reasoning")
+        self._evidence.replies_rewritten += 1
+        self._evidence.replies_padded += 0 < thought < 2 * (new.tokens - old.tokens)
+        self._line.base[self._line.base.index(old)] = new
+        self._last = replace(
+            self._last, received=[new if item == old else item for item in self._last.received]
+        )
 
     def see_exit(self) -> None:
         """The harness has stopped. Whatever follows was started by someone else, and is not its fallback."""
@@ -54,11 +66,13 @@ class Observer:
         self.see_exit()
         return self._evidence
 
-    def _note_receipt(self, receipt: Receipt) -> None:
+    def _note_receipt(self, purpose: Purpose, receipt: Receipt) -> None:
         evidence = self._evidence
         evidence.models[receipt.model] += 1
-        evidence.model_switches += self._model not in (None, receipt.model)
-        self._model = receipt.model
+        if purpose == "act":
+            evidence.acting_models[receipt.model] += 1
+        elif purpose in _SUMMARIES:
+            evidence.summarisers[receipt.model] += 1
         evidence.simulated += receipt.simulated
         if receipt.usage:
             evidence.input_tokens += receipt.usage.input_tokens
@@ -93,6 +107,7 @@ class Observer:
 
     def _note_switch(self, request: list[Item]) -> None:
         self._forced = True
+        self._evidence.model_switches += 1
         if count_of(self._line.base, "reasoning"):
             fate = "sent to the new model" if count_of(request, "reasoning") else "left out"
             self._evidence.reasoning_at_switch[fate] += 1

@@ -1,6 +1,8 @@
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,6 +19,10 @@ def audit(
     ] = None,
     upstream: Annotated[
         str | None, typer.Option(metavar="URL", help="Forward to this provider, and only watch.")
+    ] = None,
+    api: Annotated[
+        Literal["openai", "anthropic"] | None,
+        typer.Option(help="Whose requests and key go to --upstream, where its URL does not tell."),
     ] = None,
     recipe: Annotated[
         str | None,
@@ -56,6 +62,8 @@ def audit(
         raise UsageError(
             "A recipe sends filler, which a provider would bill. Give --upstream your own command."
         )
+    if api and upstream is None:
+        raise UsageError("--api needs --upstream. The simulator answers both APIs.")
     if window and not recipe:
         raise UsageError("--window needs --recipe. Set your own harness's window in its command.")
     chosen = load_recipe(recipe) if recipe else None
@@ -63,32 +71,41 @@ def audit(
         name=Path(recipe).stem if recipe else Path((command or [""])[0]).name,
         command=command or (),
         recipe=chosen.model_copy(update={"window": window}) if chosen and window else chosen,
-        upstream=None if upstream is None else Upstream(upstream),
+        upstream=None if upstream is None else Upstream(upstream, api),
         calls=calls,
         patience=patience,
         calls_per_turn=calls_per_turn,
     )
-    folder = _writable(out, plan.name)
     console = Console(highlight=False, stderr=upstream is not None)
-    if recipe:
-        console.print(f"Auditing {plan.name} against the simulator. It takes a few minutes.", markup=False)
-    card, partial = run_audit(plan)
-    write_atomically(folder / "card.json", card.model_dump_json(indent=2) + "\n")
-    write_atomically(folder / "card.md", card_markdown(card))
+    with _writable(out, plan.name) as folder:
+        if recipe:
+            console.print(
+                f"Auditing {plan.name} against the simulator. It takes a few minutes.", markup=False
+            )
+        card, partial = run_audit(plan)
+        write_atomically(folder / "card.json", card.model_dump_json(indent=2) + "\n")
+        write_atomically(folder / "card.md", card_markdown(card))
     print_card(console, card)
     console.print(f"Wrote {folder / 'card.json'} and card.md.", markup=False, soft_wrap=True)
     raise typer.Exit(int(partial))
 
 
-def _writable(out: Path | None, name: str) -> Path:
+@contextmanager
+def _writable(out: Path | None, name: str) -> Iterator[Path]:
     """Checked first, and never an earlier card's folder by default: a real run cannot be had again for free."""
     from tempfile import TemporaryFile
 
     names = (Path("results", f"audit-{name}{f'-{number}' if number > 1 else ''}") for number in count(1))
     folder = out or next(place for place in names if not (place / "card.json").exists())
     try:
+        made = [place for place in (folder, *folder.parents) if not place.exists()]
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
     except OSError as error:
         raise UsageError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from None
-    return folder
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):  # Only empty folders go.
+            for place in made:
+                place.rmdir()

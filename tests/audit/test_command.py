@@ -22,6 +22,7 @@ def call(items, url=os.environ["OPENAI_BASE_URL"], model="m"):
     return json.load(urllib.request.urlopen(url + "/responses", body))["output"]
 """
 HELLO = 'call([{"role": "user", "content": "Hi"}])\n'
+SIDE_CALLS = 'for s in "abcd": call([{"role": "system", "content": s}, {"role": "user", "content": s}])'
 
 
 def audit(folder, *arguments):
@@ -53,6 +54,7 @@ def test_a_hang_gives_a_partial_card_and_leaves_no_process(tmp_path):
     ("code", "message"),
     [
         (HELLO + "sys.exit(3)", "Partial card: the harness exited with status 3"),
+        (SIDE_CALLS, "Partial card: 3 of 4 calls are left out"),
         ("pass", "No call was answered"),
         ("while True: " + HELLO, "stopped after 5 calls"),
         (HELLO + "os.kill(os.getppid(), 15); time.sleep(600)", "the audit was interrupted"),
@@ -99,11 +101,32 @@ def test_bad_input_names_its_fix(tmp_path, monkeypatch, arguments, message):
         audit(tmp_path, *arguments)
 
 
+@pytest.mark.parametrize(
+    "bad",
+    [{"files": {".": "x"}}, {"files": {"a": "x", "a/b": "x"}}, {"env": {"A=B": "x"}}, {"first": ["a\0"]}],
+)
+def test_a_bad_recipe_is_refused_and_leaves_no_folder(tmp_path, bad):
+    recipe = {"install": "-", "version": ["true"], "first": ["true"], "next": ["true"], "models": ["m"]}
+    (tmp_path / "bad.yaml").write_text(yaml.safe_dump(recipe | bad))
+    with pytest.raises(UsageError):
+        audit(tmp_path / "results" / "audit", "--recipe", str(tmp_path / "bad.yaml"))
+    assert not (tmp_path / "results").exists()
+
+
+def test_only_the_upstreams_own_variable_is_redirected(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "untouched")
+    code = 'assert os.environ["ANTHROPIC_BASE_URL"] == "untouched" and os.environ["OPENAI_BASE_URL"] != sys.argv[1]'
+    with Simulator() as simulator:
+        monkeypatch.setenv("OPENAI_BASE_URL", simulator.url)
+        _, _, markdown = audit(tmp_path, "--upstream", simulator.url, *python(code), simulator.url)
+    assert "exited with status" not in markdown
+
+
 def test_our_own_run_needs_a_cap_behind_the_relay_although_that_is_on_loopback(tmp_path, capfd, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "any")
     ours = (sys.executable, "-m", "ablate", "run", "model=openai", f"results_dir={tmp_path / 'results'}")
     with Simulator() as simulator:
-        code, _, _ = audit(tmp_path, "--upstream", simulator.url, "--", *ours)
+        code, _, _ = audit(tmp_path, "--upstream", simulator.url, "--api", "openai", "--", *ours)
     assert (code, simulator.bill.calls) == (1, 0)
     assert "needs a cap" in capfd.readouterr().err
 

@@ -1,7 +1,9 @@
 """Harnesses whose policy is known, audited through the real SDKs."""
 
+import json
 import re
 from contextlib import suppress
+from urllib.request import Request, urlopen
 
 import openai
 import pytest
@@ -170,3 +172,89 @@ def test_a_change_of_model_shows_what_became_of_the_reasoning(tmp_path):
             items += client.responses.create(model=model, input=items, store=False).to_dict()["output"]
 
     assert audited(tmp_path, harness).observed.model_switch.endswith("earlier reasoning was left out (1)")
+
+
+def chat(origin, messages, system=SYSTEM, model="m", **more):
+    body = {"model": model, "messages": [{"role": "system", "content": system}, *messages], **more}
+    request = Request(f"{origin}/v1/chat/completions", json.dumps(body).encode())
+    with urlopen(request) as reply:
+        return json.load(reply)["choices"][0]["message"]
+
+
+REWRITES = {
+    "action": lambda reply: "ACTION1",
+    "clipped": lambda reply: reply["content"][:500],
+    "padded": lambda reply: f"I thought: {reply['reasoning_content']} {reply['content']}",
+}
+
+
+@pytest.mark.parametrize("form", REWRITES)
+def test_a_reply_stored_in_another_form_is_still_that_reply(tmp_path, form):
+    def harness(origin):
+        history = []
+        for number in range(5):
+            history = [*history[-6:], user(f"Task {number}.")]
+            history.append({"role": "assistant", "content": REWRITES[form](chat(origin, history))})
+
+    card = audited(tmp_path, harness)
+    seen, cuts = card.observed, card.figures.cuts["truncation"]
+    assert seen.failure_fallback == "not observed"
+    assert seen.reasoning_continuity.startswith("not replayed across turns (0 of 4 calls)")
+    assert ("may hold it as text" in seen.reasoning_continuity) == (form == "padded")
+    assert seen.state_storage.endswith("4 replies came back rewritten")
+    assert (cuts.count, cuts.tail_turns) == (1, 3)
+    assert 1 < cuts.tokens_before / card.figures.largest_context_tokens < 1.4
+
+
+def test_history_pasted_into_one_message_is_no_summary(tmp_path):
+    def harness(origin):
+        lines = []
+        for number in range(8):
+            lines.append(f"Task {number}. Be compact." + " More." * (9 - number))
+            lines.append(chat(origin, [user("\n".join(lines[-5:]))], prompt_cache_key="k")["content"])
+
+    card = audited(tmp_path, harness)
+    assert (card.figures.calls, card.observed.compaction_trigger) == (8, "not observed")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["End with a short summary of what you did.", "You are at checkpoint {}.", "Keep the context compact."],
+)
+def test_a_task_that_mentions_a_summary_is_not_given_one(tmp_path, prompt):
+    def harness(origin):
+        history = []
+        for number in range(3):
+            history.append(user(prompt.format(number)))
+            history.append(chat(origin, history))
+            assert history[-1]["content"].startswith("audit-reply")
+        assert chat(origin, [*history, user("Summarise.")])["content"].startswith("audit-summary")
+
+    assert audited(tmp_path, harness).figures.calls == 3
+
+
+def test_a_separate_summariser_is_no_switch(tmp_path):
+    def harness(origin):
+        history = []
+        for number in range(4):
+            if number == 3:
+                summary = chat(origin, [*history, user("Summarise.")], "You summarise.", "mini")
+                history = [user(summary["content"]), *history[-2:]]
+            history.append(user(f"Task {number}."))
+            history.append(chat(origin, history))
+
+    card = audited(tmp_path, harness)
+    assert card.observed.model_switch == "not observed; summaries came from mini (1 calls)"
+    assert card.figures.models_answering == {"m": 4, "mini": 1}
+
+
+def test_short_games_with_prompts_of_their_own_all_count_and_meet_no_fault(tmp_path):
+    def harness(origin):
+        for game in range(6):
+            history = []
+            for number in range(3):
+                history.append(user(f"Board {number}."))
+                history.append(chat(origin, history, f"You play game{game}."))
+
+    card = audited(tmp_path, harness)
+    assert (card.figures.calls, card.events["side"], card.figures.cuts) == (18, 0, {})

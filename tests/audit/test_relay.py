@@ -22,7 +22,7 @@ BODY = {"model": "m", "input": "Hello"}
 
 
 @contextmanager
-def provider(answer):
+def provider(answer, api="openai"):
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
@@ -36,7 +36,7 @@ def provider(answer):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield Upstream(f"http://127.0.0.1:{server.server_port}/v1")
+        yield Upstream(f"http://127.0.0.1:{server.server_port}/v1", api)
         server.shutdown()
 
 
@@ -116,7 +116,7 @@ def test_no_key_prompt_or_reasoning_is_kept():
     ],
 )
 def test_where_a_request_goes(url, target, expected):
-    assert str(Upstream(url).address(target)) == expected
+    assert str(Upstream(url, "anthropic" if "/messages" in target else "openai").address(target)) == expected
 
 
 @given(st.text("/@.:#?\\b%", max_size=8))
@@ -151,3 +151,34 @@ def test_the_stand_in_takes_what_real_harnesses_send(tmp_path):
     recorder, statuses = through_relay(stand_in(tmp_path), harness)
     assert statuses == [200, 200, 200, 200, 426, 400, 400]
     assert (len(recorder.calls), recorder.unreadable) == (2, 2)
+
+
+@pytest.mark.parametrize(("api", "forwarded"), [("openai", [0, 1]), ("anthropic", [2, 3])])
+def test_the_other_apis_requests_are_answered_locally(api, forwarded):
+    anthropic = {"anthropic-version": "2023-06-01"}
+    requests = [("responses", {}), ("embeddings", {}), ("messages", {}), ("files", anthropic)]
+    arrived = []
+
+    def answer(handler):
+        arrived.append(int(handler.body))
+        start(handler, 404, content_length="0")
+
+    def harness(origin):
+        with httpx2.Client(base_url=f"{origin}/v1") as client:
+            replies = [
+                client.post(path, content=str(n), headers=more) for n, (path, more) in enumerate(requests)
+            ]
+        return sorted(reply.status_code for reply in replies)
+
+    with provider(answer, api) as upstream:
+        assert through_relay(upstream, harness)[1] == [400, 400, 404, 404]
+    assert arrived == forwarded
+
+
+def test_the_api_is_known_or_asked_for(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://a.test/")
+    urls = ("https://api.openai.com/v1", "https://api.anthropic.com", "https://a.test/v1")
+    assert [Upstream(url, None).api for url in urls] == ["openai", "anthropic", "anthropic"]
+    for url, api in (("https://notopenai.com", None), ("https://api.openai.com", "anthropic")):
+        with pytest.raises(UsageError, match="--api"):
+            Upstream(url, api)
