@@ -6,6 +6,8 @@ approximates:
     - the release that holds this commit
   left_out:
     - its basic strategy, for which truncation stands in after a failed summary
+    - its trigger in a window under 11,112 tokens, as in suite=coding, where the window is full first
+    - its tail where one turn is larger than 10% of the window, since no turn is then kept
 set:
   reasoning: retain
   history: composed

@@ -6,6 +6,7 @@ approximates:
   left_out:
     - OpenAI's opaque compaction, for which a readable summary stands in
     - keeping later user messages, since those are observations and count as tool output
+    - its trigger in a window under 11,112 tokens, as in suite=coding, where the window is full first
 set:
   reasoning: retain
   history: composed

@@ -6,6 +6,7 @@ approximates:
     - its newer context manager
     - its budget for tool output
     - rejecting a snapshot that is larger than what it replaces
+    - its tail where one turn is larger than 15% of the window, since no turn is then kept
 set:
   reasoning: retain
   history: composed

@@ -8,6 +8,8 @@ approximates:
   left_out:
     - losing the earlier summary when a new one fails
     - its recovery from oversized media
+    - its trigger where an observation is larger than 14.6% of the window less 1,000 tokens, as in suite=coding, since the window is then full first
+    - its tail where one turn is larger than 6.25% of the window, since no turn is then kept
 set:
   reasoning: retain
   history: composed
