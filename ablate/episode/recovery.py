@@ -4,13 +4,13 @@ The same questions are put to the finished turns as they were before a cut and a
 branch off the conversation and are never replayed, so play is the same with or without them.
 """
 
+import json
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
-
-import msgspec
 
 from ablate.episode.caller import Caller
 from ablate.episode.context import Context
@@ -22,6 +22,7 @@ from ablate.tasks.protocol import Question, Step
 
 _STEPS_REMEMBERED = 32
 _REQUEST = "State check. Take no action and call no tool. Reply with one JSON object that has these keys:\n"
+_OBJECT_START = re.compile(r'\{\s*"')
 _WORD = re.compile(r"[\w./-]*\w")
 
 
@@ -47,10 +48,9 @@ class RecoveryChecks:
         if self._journal.is_replaying or context.turn in self._journal.checked_turns:
             return
         questions = self._questions(list(self._seen))
-        prompt = _REQUEST + "\n".join(f"- {question.key}: {question.text}" for question in questions)
-        if (earlier := await self._ask(context, before, prompt)) is None:
+        if (earlier := await self._ask(context, before, questions)) is None:
             return
-        if (later := await self._ask(context, after, prompt)) is None:
+        if (later := await self._ask(context, after, questions)) is None:
             return
         known = [question for question in questions if question.truth is not None]
         expected = {q.key: earlier.get(q.key) if q.truth is None else q.truth for q in questions}
@@ -67,21 +67,36 @@ class RecoveryChecks:
             )
         )
 
-    async def _ask(self, context: Context, messages: Sequence[Message], prompt: str) -> dict[str, Any] | None:
-        """None if it could not be asked. A reply that is not JSON answers nothing."""
+    async def _ask(
+        self, context: Context, messages: Sequence[Message], questions: Sequence[Question]
+    ) -> dict[str, Any] | None:
+        """None if it could not be asked or the answer cannot be read, which says nothing about forgetting."""
+        prompt = _REQUEST + "\n".join(f"- {question.key}: {question.text}" for question in questions)
         asked = [*messages, context.message("notice", prompt)]
         if context.size(asked) > context.window:
             return None
-        answer = await self._caller.ask_if_possible(
-            replace(context.blank, messages=asked), "recovery", context.turn
-        )
-        if isinstance(answer, CallError):
-            return None
-        text = answer.message.text
-        try:
-            return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=dict[str, Any])
-        except (msgspec.DecodeError, RecursionError):
-            return {}
+        request = replace(context.blank, messages=asked)
+        # Forbidding tools costs some providers' cache, so it waits until one has been called.
+        for attempt in (request, replace(request, may_call_tools=False)):
+            answer = await self._caller.ask_if_possible(attempt, "recovery", context.turn)
+            if isinstance(answer, CallError):
+                return None
+            if not answer.message.tool_calls:
+                return _last_answer(answer.message.text, {question.key for question in questions})
+        return None
+
+
+def _last_answer(text: str, keys: set[str]) -> dict[str, Any] | None:
+    """The last JSON object that has any of the keys."""
+    decoder, answer, end = json.JSONDecoder(strict=False), None, 0
+    for start in _OBJECT_START.finditer(text):
+        if start.start() < end:
+            continue
+        with suppress(ValueError, RecursionError):
+            fields, length = decoder.raw_decode(text[start.start() :])
+            if not keys.isdisjoint(fields):
+                answer, end = fields, start.start() + length
+    return answer
 
 
 def agreement(answer: Any, expected: Any, ordered: bool = False) -> float:

@@ -73,6 +73,36 @@ def test_scores_against_the_journal_and_against_the_earlier_answer(tmp_path):
     assert "State check" not in str(simulator.requests[-1].body)
 
 
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        ('Sure {see below}: {"levels_completed": 9}, no, {"levels_completed": 0} {"a": 1}', 1),
+        ('{"state": {"levels_completed": 0}}', 1),
+        ('{"levels_completed": 9}', 0),
+        ("No level so far.", None),
+        ('{"levels_completed": 0', None),
+    ],
+)
+def test_only_a_readable_answer_is_scored(tmp_path, reply, score):
+    with Simulator(player=lambda prompt: Answer(reply if is_check(prompt) else "ACTION2")) as simulator:
+        results = play(tmp_path, simulator, *tiny(tmp_path), "limits.actions=8", "recovery_checks=true")
+    scores = {check.after["levels_completed"] for check in only(results)[0].recoveries}
+    assert scores == {score} - {None}
+
+
+def test_a_model_that_calls_a_tool_is_asked_again_without_tools(tmp_path):
+    def player(prompt):
+        if is_check(prompt) and prompt.tools:
+            return Answer(calls=(("read_file", {"path": "notes.md"}),))
+        return Answer('{"levels_completed": 0}' if is_check(prompt) else "ACTION2")
+
+    settings = ("memory=code", "limits.actions=8", "recovery_checks=true")
+    with Simulator(player=player, record=True) as simulator:
+        results = play(tmp_path, simulator, *tiny(tmp_path), *settings)
+    assert only(results)[1].recovery.after["levels_completed"] == 1
+    assert "none" in str([request.body["tool_choice"] for request in simulator.requests])
+
+
 def test_an_episode_resumes_with_checks_switched_either_way(tmp_path):
     overrides = ("reasoning=retain", "history=compact", "seeds=1", "suite.games=[maze]", "limits.actions=30")
     whole = play(tmp_path / "whole", None, *overrides)
