@@ -12,7 +12,7 @@ import msgspec
 from ablate.analysis.lineage.history import is_memory
 from ablate.conditions.memory.protocol import PAGE_SAVED
 from ablate.conditions.memory.skills import ledger
-from ablate.conditions.memory.world_model.program import PROGRAM
+from ablate.conditions.memory.world_model.program import ACCURACY, PLAN_STOPPED, Accuracy
 from ablate.episode.handover import workspace_files
 from ablate.episode.records import Call, Event, Inherited, Record, Start, ToolRun
 
@@ -117,19 +117,16 @@ def _retrieval(uses: Sequence[ledger.Use], f1: Mapping[int, float]) -> Measures:
 
 
 def _of_files(records: Sequence[Record]) -> Measures:
-    """A record is a script or a file of notes. A world model's proposals are the programs backtested."""
+    """A record is a script or a file of notes."""
     versions: defaultdict[str, set[str]] = defaultdict(set)
     held: dict[str, str | None] = {}
-    passed: dict[str | None, bool] = {}
     for record in records:
         for path, version in _changes(record).items():
             if is_memory(path):
                 held[path] = version
                 if version:
                     versions[path].add(_content(version))
-        if isinstance(record, Event) and record.name in ("backtest", "backtest_passed"):
-            program = held.get(PROGRAM)
-            passed[program] = passed.get(program, False) or record.name == "backtest_passed"
+    passed = _programs_passed(records)
     return {
         "records": len(versions),
         "duplicate_groups": _duplicate_groups(_content(version) for version in held.values() if version),
@@ -137,6 +134,21 @@ def _of_files(records: Sequence[Record]) -> Measures:
         "proposals": len(passed) or None,
         "passed_share": _mean(passed.values()),
     }
+
+
+def _programs_passed(records: Sequence[Record]) -> dict[str, bool]:
+    """Whether each world model never failed. One that met no step, and did not fail, is not there."""
+    passed: dict[str, bool] = {}
+    program = ""
+    for event in (record for record in records if isinstance(record, Event)):
+        if event.name == ACCURACY:
+            run = msgspec.json.decode(event.detail, type=Accuracy)
+            program = run.sha256
+            if run.scored or run.failed:
+                passed[program] = passed.get(program, True) and not run.failed
+        elif event.name == PLAN_STOPPED:
+            passed[program] = False
+    return passed
 
 
 def _changes(record: Record) -> Mapping[str, str | None]:

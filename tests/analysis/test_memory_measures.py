@@ -1,8 +1,10 @@
 """The memories other than skills, whose measures are counted in tests/conditions/test_skills.py."""
 
+import msgspec
 import pytest
 
 from ablate.analysis.memory import MEASURES, mean_over_games, measure
+from ablate.conditions.memory.world_model.program import ACCURACY, PLAN_STOPPED, Accuracy
 from ablate.episode.records import Event, Inherited, Start, ToolRun
 from ablate.reporting.memory import episode_measures
 from ablate.simulator.prompt import Answer
@@ -69,15 +71,22 @@ def test_kept_files_have_duplicates_and_revisions():
     assert defined(measure([start(keeps_workspace=False), *writes])) == {}
 
 
-def test_a_world_models_proposals_are_the_programs_that_it_backtested():
-    tested, passed = Event(1, "backtest"), Event(1, "backtest_passed")
-    first, second, untested = (wrote({"world_model.py": version}) for version in "123")
-    assert defined(measure([start(), first, tested, tested, second, tested, passed, untested])) == {
+def test_a_world_model_passes_if_it_was_tested_and_never_failed():
+    def ran(version, scored, correct):
+        run = Accuracy(version, str(version), scored, correct, failed=correct < scored)
+        return [
+            wrote({"world_model.py": str(version)}),
+            Event(1, ACCURACY, msgspec.json.encode(run).decode()),
+        ]
+
+    early, untested = [*ran(1, 0, 0), *ran(1, 3, 3)], ran(2, 0, 0)
+    failed_later, missed = [*ran(3, 1, 1), *ran(3, 2, 1)], [*ran(4, 2, 2), Event(1, PLAN_STOPPED)]
+    assert defined(measure([start(), *early, *untested, *failed_later, *missed])) == {
         "records": 1,
         "duplicate_groups": 0,
         "revised_share": 1,
-        "proposals": 2,
-        "passed_share": 1 / 2,
+        "proposals": 3,
+        "passed_share": 1 / 3,
     }
 
 

@@ -57,4 +57,4 @@ def test_checking_a_plan_of_twenty_after_another(measure):
 
 
 def test_a_search_of_ten_thousand_steps(measure):
-    assert measure(history(1), search=Search(CLICKS, 100, 10_000, 20)).ahead.search.tried == 10_000
+    assert measure(history(1), search=Search(CLICKS, 100, 10_000)).ahead.search.tried == 10_000

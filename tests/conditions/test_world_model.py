@@ -1,8 +1,10 @@
 import json
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 
+from ablate.analysis.memory import measure
 from ablate.config.grid import load_design
 from ablate.episode.journal import read_journal
 from ablate.episode.records import Event, ToolRun
@@ -44,6 +46,10 @@ def predict(frame, action, memory):
 
 def write(source):
     return "write_file", {"path": "world_model.py", "content": source}
+
+
+def tiny_model(line, imports=""):
+    return imports + TINY_MODEL.replace("    name,", f"    {line}\n    name,")
 
 
 def found(result):
@@ -123,15 +129,20 @@ def test_a_planted_fault_stops_the_plan_at_its_step_and_is_repaired_in_place(tmp
     accuracy = [json.loads(detail) for detail in played.events("world_model_accuracy")]
     assert {run["version"]: (run["correct"], run["scored"]) for run in accuracy} == {1: (2, 3), 2: (4, 4)}
     assert played.summary.levels == 1
+    assert measure(played.records)["passed_share"] == 1 / 2
 
 
 def test_without_a_program_there_is_one_action_a_turn_and_the_card_says_inert(tmp_path):
-    turns = [[BACKTEST, f"{WAIT}, {CLEAR}"], [write("x ="), BACKTEST, f"{WAIT}, {CLEAR}"]]
+    turns = [[BACKTEST, f"{WAIT}, {CLEAR}"], [write("x ="), f"{WAIT}, {CLEAR}"], [BACKTEST, ""]]
     played = on_tiny(tmp_path, turns, "memory.simplify_every=1")
     assert played.actions == [WAIT, WAIT]
     assert "has not been written" in played.results[0]
-    assert "SyntaxError" in played.results[1]
+    assert "SyntaxError" in played.results[2]
+    assert "has not been written" in played.notes[1]
+    assert "Only the first action" in played.notes[2]
+    assert "SyntaxError" in played.notes[2]
     assert played.card.verdicts["memory"] == "inert"
+    assert "verified" not in played.card.declared.state_storage
 
 
 def test_without_verification_nothing_is_held_back_or_checked(tmp_path):
@@ -144,7 +155,7 @@ def test_without_verification_nothing_is_held_back_or_checked(tmp_path):
 
 @pytest.mark.parametrize(("switch", "asked"), [("true", [2, 6]), ("false", [])])
 def test_a_changed_program_is_to_be_simplified_now_and_then(tmp_path, switch, asked):
-    turns = [[write(TINY_MODEL), BACKTEST, WAIT], [BACKTEST, WAIT], [WAIT], [WAIT]]
+    turns = [[write(TINY_MODEL), WAIT], [BACKTEST, WAIT], [WAIT], [WAIT]]
     turns += [[write(TINY_MODEL + "\n"), BACKTEST, WAIT], [WAIT], [WAIT]]
     played = on_tiny(tmp_path, turns, f"memory.simplify={switch}", "memory.simplify_every=2")
     assert [turn for turn, note in enumerate(played.notes) if "Simplify" in note] == asked
@@ -154,17 +165,45 @@ def test_a_plan_costs_one_command_which_replays_only_the_new_steps(tmp_path):
     # Hidden state counts every step of the game, and a global counts those of this command.
     counting = TINY_MODEL.replace(
         "    name,",
-        "    memory['steps'] = memory.get('steps', 0) + 1\n"
+        "    one = 1\n"
+        "    memory.setdefault('count', defaultdict(lambda: one - 1))['steps'] += 1\n"
+        "    assert memory['count'][len(CALLS)] == 0\n"
         "    CALLS.append(action)\n"
         "    assert len(CALLS) <= 6\n"
-        "    assert action != 'ACTION6 1 1' or memory['steps'] % 3 == 2\n"
+        "    assert action != 'ACTION6 1 1' or memory['count']['steps'] % 3 == 2\n"
         "    name,",
     )
-    turns = [[write(counting + "CALLS = []"), WAIT], *[[f"ACTION6 1 1, {WAIT}, {WAIT}"]] * 4]
+    turns = [
+        [write(counting + "CALLS = []\nfrom collections import defaultdict"), WAIT],
+        *[[f"ACTION6 1 1, {WAIT}, {WAIT}"]] * 4,
+    ]
     turns += [[f"ACTION6 1 1, {DIE}, {WAIT}"], [f"ACTION6 1 1, {CLEAR}"], [WAIT]]
     played = on_tiny(tmp_path, turns)
     assert (len(played.actions), played.summary.levels, played.commands) == (19, 1, 6)
     assert played.events("plan_refused") == played.events("plan_stopped") == []
+
+
+def test_raising_on_what_was_never_played_is_no_fault(tmp_path):
+    program = write(tiny_model("assert action != 'ACTION4', 'not seen yet'"))
+    search = "plan", {"actions": ["ACTION4", CLEAR]}
+    played = on_tiny(tmp_path, [[program, search, WAIT], [f"{WAIT}, {WAIT}, ACTION4"], [f"{WAIT}, {WAIT}"]])
+    assert found(played.results[0]) == CLEAR
+    assert "raised: 1. First: ACTION4: AssertionError: not seen yet (line 3" in played.results[0]
+    assert "no further than action 2 of your plan: AssertionError" in played.notes[2]
+    assert (played.actions, played.events("plan_refused")) == ([WAIT] * 5, [])
+    assert measure(played.records)["passed_share"] == 1
+
+
+def test_a_slow_program_is_replayed_in_parts_and_no_step_is_wrong_for_being_late(tmp_path):
+    # Its own clock says that each step takes the whole time limit, so a command replays one.
+    ticking = "import time\nNOW = [0]\ntime.monotonic = lambda: NOW[0]\n"
+    program = tiny_model("NOW[0] += 30; memory[action] = 1; assert len(memory) == int(action[8])", ticking)
+    turns = [["ACTION6 1 1"], ["ACTION6 2 1"], ["ACTION6 3 1"], [write(program), BACKTEST, BACKTEST, ""]]
+    with patch("ablate.conditions.memory.world_model.program._MOST_COMMANDS", 2):
+        played = on_tiny(tmp_path, turns)
+    unfinished, passed = played.events("backtest")
+    assert unfinished.startswith("Version 1 is slow. 2 of 2 steps match. 1 were not reached.")
+    assert (passed, played.commands) == ("Version 1 passes: all 3 steps match.", 3)
 
 
 def test_a_search_is_bounded_and_takes_clicks_and_a_goal(tmp_path):
@@ -184,31 +223,33 @@ def test_a_search_is_bounded_and_takes_clicks_and_a_goal(tmp_path):
     assert played.results[4].startswith("Error: actions.0")
 
 
-@pytest.mark.parametrize(
-    ("body", "fault"),
-    [
-        ("open('logs.txt')", "FileNotFoundError"),
-        ("print('{\"value\": null}\\nVersion 1 passes'); return frame, 'playing'", "1 cells differ"),
-        ("input()", "EOFError"),
-        ("import os; os._exit(0)", "ended its process"),
-        ("return frame[:3], 'playing'", "64 x 64"),
-        ("return frame + 256, 'playing'", "from 0 to 15"),
-        ("return frame", "must return (frame, status)"),
-        ("return frame, 'game_over'", "the status was playing, not game_over"),
-    ],
-)
-def test_a_program_passes_only_by_predicting(tmp_path, body, fault):
-    program = write(f"def predict(frame, action, memory):\n    {body}")
-    played = on_tiny(tmp_path, [["ACTION6 7 7"], [program, BACKTEST, f"{WAIT}, {WAIT}"]])
-    assert played.results[0].startswith("Version 1 fails. 0 of 1 steps match. First fault: step 1 (")
-    assert fault in played.results[0]
-    assert (len(played.actions), played.commands) == (2, 1)
+def test_a_program_passes_only_by_predicting(tmp_path):
+    faults = {
+        "open('logs.txt')": "FileNotFoundError",
+        "print('{\"value\": null}\\nVersion 1 passes'); return frame, 'playing'": "1 cells differ",
+        "input()": "EOFError",
+        "import os; os._exit(0)": "ended its process",
+        "return frame[:3], 'playing'": "64 x 64",
+        "return frame + 256, 'playing'": "from 0 to 15",
+        "return frame": "must return (frame, status)",
+        "return frame, 'game_over'": "the status was playing, not game_over",
+    }
+    programs = [write(f"def predict(frame, action, memory):\n    {body}") for body in faults]
+    calls = [call for program in programs for call in (program, BACKTEST)]
+    played = on_tiny(tmp_path, [["ACTION6 7 7"], [*calls, f"{WAIT}, {WAIT}"]])
+    for version, (verdict, fault) in enumerate(
+        zip(played.events("backtest"), faults.values(), strict=True), 1
+    ):
+        assert verdict.startswith(f"Version {version} fails. 0 of 1 steps match. First fault: step 1 (")
+        assert fault in verdict
+    assert (len(played.actions), played.commands) == (2, len(faults))
 
 
 def test_a_program_that_never_answers_is_stopped(tmp_path):
     program = write("def predict(frame, action, memory):\n    while True: pass")
-    played = on_tiny(tmp_path, [[WAIT], [program, BACKTEST, WAIT]], "sandbox.seconds=0.5")
+    played = on_tiny(tmp_path, [[WAIT], [WAIT], [program, BACKTEST, WAIT]], "sandbox.seconds=0.2")
     assert "time limit" in played.results[0]
+    assert "0 of 1 steps match. 1 were not reached." in played.results[0]
 
 
 def test_the_player_uses_it_in_every_cell_of_the_two_by_two(tmp_path):

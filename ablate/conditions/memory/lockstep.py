@@ -34,6 +34,12 @@ def unpack(packed: str) -> Any:
     return np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8).reshape(64, 64).astype(int)
 
 
+def explain(error: BaseException) -> str:
+    places = [place for place in traceback.extract_tb(error.__traceback__) if place.filename == "<program>"]
+    where = f" (line {places[-1].lineno}: {places[-1].line})" if places else ""
+    return f"{type(error).__name__}: {error}"[:300] + where[:200]
+
+
 class Adapter:
     """Stands between the questions and the model's code. Its methods return JSON, or numpy values."""
 
@@ -49,6 +55,8 @@ class Adapter:
 
 def _serve(questions: BinaryIO, answers: BinaryIO) -> None:
     adapters: list[Adapter] = []
+    # The package is not in the sandbox, and adapters import from this module.
+    sys.modules["ablate.conditions.memory.lockstep"] = sys.modules[__name__]
 
     def begin(source: str, adapter: str, request: Any) -> None:
         kind = load(adapter, "adapter").Adapter if adapter else Adapter
@@ -68,11 +76,7 @@ def _reply(answers: BinaryIO, function: Callable[..., Any], arguments: list[Any]
     try:
         line = json.dumps({"value": function(*arguments)}, default=_plain, allow_nan=False)
     except (Exception, SystemExit) as error:
-        places = [
-            place for place in traceback.extract_tb(error.__traceback__) if place.filename == "<program>"
-        ]
-        where = f" (line {places[-1].lineno}: {places[-1].line})" if places else ""
-        line = json.dumps({"error": f"{type(error).__name__}: {error}"[:300] + where[:200]})
+        line = json.dumps({"error": explain(error)})
     answers.write(line.encode() + b"\n")
     answers.flush()
 

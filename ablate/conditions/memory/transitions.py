@@ -71,6 +71,8 @@ class Answers(msgspec.Struct, frozen=True):
     """One for each transition."""
     closing: Answer
     """From the adapter's `close`. It has the error too when the code did not load, died or ran too long."""
+    reached: int
+    """How many it was asked, counting the one that it died on. The rest only repeat that error."""
 
 
 async def run_over(
@@ -100,7 +102,7 @@ async def run_over(
     loading = answers[0].error if answers else None
     missing = Answer(error=loading or outcome.breach or "the program ended its process")
     *each, closing = [*answers[1:], *[missing] * len(lines)][: len(lines) - 1]
-    return Answers(each, closing)
+    return Answers(each, closing, min(max(1, len(answers)), len(each)))
 
 
 def _read(line: str) -> Answer:

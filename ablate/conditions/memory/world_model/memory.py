@@ -7,18 +7,16 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, PositiveInt, validate_call
 
 from ablate.conditions.memory.fragments import HEADING
-from ablate.conditions.memory.protocol import Claim, Host, Memory
+from ablate.conditions.memory.protocol import MEMORY_LISTED, Claim, Host, Memory
 from ablate.conditions.memory.transitions import Recorder
 from ablate.conditions.memory.world_model import wording
-from ablate.conditions.memory.world_model.program import Program
-from ablate.conditions.memory.world_model.trial import Prediction, Search, mismatch
+from ablate.conditions.memory.world_model.program import PLAN_STOPPED, Program
+from ablate.conditions.memory.world_model.trial import Ahead, Prediction, Search, mismatch
 from ablate.tasks.arc.actions import CLICK, RESET
 from ablate.tasks.protocol import Step
 from ablate.tools import Tool, ToolError
 
 _ACTION = r"^ACTION(?:[1-57]|6(?: (?:[1-5]?[0-9]|6[0-3])){2})$"
-# Of a command's time limit, so that a search ends by itself and can say how far it got.
-_SEARCH_TIME = 2 / 3
 
 
 class NoArguments(BaseModel):
@@ -47,8 +45,8 @@ class WorldModel(Memory):
 
     @property
     def claim(self) -> Claim:
-        checked = "verified against every step" if self._verify else "not verified"
-        storage = f"one program that predicts the game, {checked}, in a workspace"
+        checked = "with plans played only while it matches every step" if self._verify else "not verified"
+        storage = f"one program in a workspace to predict the game, {checked}"
         return Claim(storage, needs_shell=True, keeps_workspace=True, needs_plans=True, needs_boards=True)
 
     @property
@@ -59,6 +57,8 @@ class WorldModel(Memory):
         self._host, self._latest = host, opening
         self._recorder = Recorder(opening)
         self._program = Program(host, self._recorder)
+        # Its notes are no proof of use, since one may say that there is no program.
+        host.record(MEMORY_LISTED)
 
     async def restore(self, files: Mapping[str, str]) -> None:
         self._program.inherit()
@@ -69,24 +69,22 @@ class WorldModel(Memory):
         return [backtest, plan] if self._verify else [plan]
 
     def recall(self, observation: str, in_view: Container[int]) -> str | None:
-        # A card takes recalled text as proof of use, so there is none until the program has run.
-        return "\n\n".join([HEADING, *self._notes]) if self._notes and self._program.has_run else None
+        return "\n\n".join([HEADING, *self._notes]) if self._notes else None
 
     async def review(self, plan: Sequence[str]) -> Sequence[str]:
         self._notes, self._foreseen = [], deque()
         if not self._verify or len(plan) == 1:
             return plan
         try:
-            self._foreseen = deque((await self._foresee(plan))[: len(plan)])
+            ahead = await self._foresee(plan)
         except ToolError as reason:
             self._host.record("plan_refused", str(reason))
             self._notes.append(f"Only the first action of your plan was played. {reason}")
         else:
+            self._foreseen = deque(ahead.foreseen[: len(plan)])
             self._host.record("plan_checked", f"{len(plan)} actions")
             if len(self._foreseen) < len(plan):
-                self._notes.append(
-                    f"The program sees no further than action {len(self._foreseen)} of your plan."
-                )
+                self._notes.append(wording.short_sighted(len(self._foreseen), ahead.error[:500]))
         return plan[: len(self._foreseen) or 1]
 
     async def after_action(self, step: Step) -> bool:
@@ -94,7 +92,7 @@ class WorldModel(Memory):
         if step.forced or not self._foreseen or not (miss := mismatch(self._foreseen.popleft(), transition)):
             return True
         self._program.fail(miss)
-        self._host.record("plan_stopped", miss)
+        self._host.record(PLAN_STOPPED, miss)
         self._notes = [f"Your plan was stopped, because the program was wrong at {miss}"]
         return False
 
@@ -105,16 +103,14 @@ class WorldModel(Memory):
             self._host.record("simplification_prompt")
             self._notes.append(wording.SIMPLIFY)
 
-    async def _foresee(self, plan: Sequence[str]) -> list[Prediction]:
+    async def _foresee(self, plan: Sequence[str]) -> Ahead:
         """Raises ToolError unless the program passes. One that is known to fail costs no command."""
         program = self._program
         program.load()
         if not program.standing.fault:
             ahead = await program.advance(plan=plan)
-            if isinstance(ahead, str):
-                program.fail(ahead)
-            elif program.standing.passes:
-                return ahead.foreseen
+            if program.standing.passes:
+                return ahead
         raise ToolError(wording.verdict(program.version, program.standing))
 
     async def _backtest(self, arguments: NoArguments) -> str:
@@ -135,10 +131,9 @@ class WorldModel(Memory):
         ]
         if not actions:
             raise ToolError(f"list the clicks to try in `actions`, each as '{CLICK} x y'")
-        seconds = self._host.workspace.limits.seconds * _SEARCH_TIME
-        ahead = await program.advance(search=Search(actions, arguments.depth, self._search_steps, seconds))
-        if isinstance(ahead, str) or not ahead.search:
-            raise ToolError(ahead if isinstance(ahead, str) else "the search gave no result")
+        ahead = await program.advance(search=Search(actions, arguments.depth, self._search_steps))
+        if not ahead.search:
+            raise ToolError(ahead.error[:500] or "the search gave no result")
         self._host.record("plan_search", ahead.search.end)
         findings = self._host.workspace.limits.clip(wording.findings(ahead.search))
         if self._verify and not program.standing.passes:

@@ -14,8 +14,19 @@ from ablate.tools import ToolError
 
 PROGRAM = "world_model.py"
 ACCURACY = "world_model_accuracy"
-"""The event after each run. Its detail is JSON: `version`, `sha256`, and `correct` of `scored` steps."""
+"""The event after each run. It holds an `Accuracy`, as JSON."""
+PLAN_STOPPED = "plan_stopped"
+"""The event for a miss in a plan, by the version that ran last."""
 _LONGEST_SOURCE = 200_000
+_MOST_COMMANDS = 20
+
+
+class Accuracy(msgspec.Struct, frozen=True):
+    version: int
+    sha256: str
+    scored: int
+    correct: int
+    failed: bool
 
 
 @dataclass(frozen=True)
@@ -27,10 +38,12 @@ class Standing:
     correct: int = 0
     fault: str | None = None
     memory: str = ""
+    behind: int = 0
+    """Steps that the last replay did not reach. They are neither right nor wrong."""
 
     @property
     def passes(self) -> bool:
-        return self.scored > 0 and not self.fault
+        return self.scored > 0 and not self.fault and not self.behind
 
 
 class Program:
@@ -63,11 +76,24 @@ class Program:
         self.standing = replace(self.standing, fault=self.standing.fault or fault)
 
     async def backtest(self) -> None:
-        self.standing = Standing()
+        if not self.standing.behind:
+            self.standing = Standing()
         await self.advance()
 
-    async def advance(self, plan: Sequence[str] = (), search: Search | None = None) -> Ahead | str:
-        """In one command: replays the steps that this version has not met, then looks ahead from there."""
+    async def advance(self, plan: Sequence[str] = (), search: Search | None = None) -> Ahead:
+        """Replays the steps that this version has not met, then looks ahead. A slow one takes several commands."""
+        for _ in range(_MOST_COMMANDS):
+            trial = await self._run(plan, search)
+            if not trial.memory or not self.standing.behind:
+                break
+        self._report(trial)
+        if not trial.memory:
+            return Ahead(error=trial.fault or "the program's hidden state was lost")
+        if self.standing.behind:
+            return Ahead(error=f"{self.standing.behind} steps are still to be replayed. Try again")
+        return trial.ahead
+
+    async def _run(self, plan: Sequence[str], search: Search | None) -> Trial:
         # Without its hidden state it can only start again.
         before = self.standing if self.standing.memory else Standing(fault=self.standing.fault)
         recorder = self._recorder
@@ -81,18 +107,14 @@ class Program:
 
         trial = msgspec.json.decode(await self._host.once("world_model", run), type=Trial)
         scored, correct = before.scored + trial.scored, before.correct + trial.correct
-        fault = before.fault or trial.fault
-        self.standing = Standing(len(recorder.transitions), scored, correct, fault, trial.memory)
-        self._report(trial)
-        return trial.ahead if trial.memory else trial.fault or "the program's hidden state was lost"
+        fault, replayed = before.fault or trial.fault, before.replayed + trial.replayed
+        behind = len(recorder.transitions) - replayed
+        self.standing = Standing(replayed, scored, correct, fault, trial.memory, behind)
+        return trial
 
     def _report(self, trial: Trial) -> None:
-        accuracy = {
-            "version": self.version,
-            "sha256": hashlib.sha256(self._source.encode()).hexdigest(),
-            "scored": self.standing.scored,
-            "correct": self.standing.correct,
-        }
+        standing, sha = self.standing, hashlib.sha256(self._source.encode()).hexdigest()
+        accuracy = Accuracy(self.version, sha, standing.scored, standing.correct, bool(standing.fault))
         self._host.record(ACCURACY, msgspec.json.encode(accuracy).decode())
         if trial.ran:
             self.has_run = True

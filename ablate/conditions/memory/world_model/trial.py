@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -30,13 +31,15 @@ class Search(msgspec.Struct, frozen=True):
     actions: list[str]
     depth: int
     steps: int
-    seconds: float
 
 
 class Searched(msgspec.Struct, frozen=True):
     end: Literal["level_cleared", "goal", "exhausted", "depth", "steps", "time"]
     tried: int
     route: list[str] = []
+    raised: int = 0
+    """Branches left out because the program raised, the first time with `error`."""
+    error: str = ""
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -49,11 +52,15 @@ class Request(msgspec.Struct, frozen=True):
 class Ahead(msgspec.Struct, frozen=True, omit_defaults=True):
     foreseen: list[Prediction] = []
     search: Searched | None = None
+    error: str = ""
+    """Why it saw no further. That is no fault, since nothing has been set against the game."""
 
 
 class Trial(msgspec.Struct, frozen=True, omit_defaults=True):
     """It is journalled, so it holds no more of the replay than its first mismatch."""
 
+    replayed: int
+    """Fewer than it was given, if it died or its time for one command was up."""
     scored: int
     correct: int
     ran: bool
@@ -61,8 +68,7 @@ class Trial(msgspec.Struct, frozen=True, omit_defaults=True):
     fault: str | None
     """The first mismatch, or why the hidden state could not be kept."""
     memory: str
-    ahead: Ahead | str
-    """The predictions for the plan or the result of the search, or else what went wrong."""
+    ahead: Ahead
 
 
 async def try_program(
@@ -70,17 +76,20 @@ async def try_program(
 ) -> Trial:
     # The present frame is the last step's answer, so it travels as one more question.
     last = Transition(transitions[-1].number + 1 if transitions else 0, 0, "", "playing", present, "")
-    answers = await run_over(workspace, source, [*transitions, last], _ADAPTER.read_text(), request)
-    predictions = [_read(answer, Prediction) for answer in answers.each[:-1]]
-    scored = [pair for pair in zip(predictions, transitions, strict=True) if _counts(*pair)]
+    timed = {**msgspec.structs.asdict(request), "seconds": workspace.limits.seconds}
+    answers = await run_over(workspace, source, [*transitions, last], _ADAPTER.read_text(), timed)
+    reached = takewhile(lambda answer: answer != Answer(), answers.each[:-1][: answers.reached])
+    predictions = [_read(answer, Prediction) for answer in reached]
+    scored = [pair for pair in zip(predictions, transitions, strict=False) if _counts(*pair)]
     wrong = [pair for pair in scored if not _is_right(*pair)]
     memory, ahead = answers.each[-1], _read(answers.closing, Ahead)
     fault = mismatch(*wrong[0]) if wrong else memory.error and memory.error[:_LONGEST_ERROR]
-    ran = any(isinstance(each, Prediction) for each in predictions) or (
-        isinstance(ahead, Ahead) and bool(ahead.foreseen or ahead.search)
-    )
+    if isinstance(ahead, str):
+        ahead = Ahead(error=ahead)
+    searched = ahead.search and ahead.search.tried > ahead.search.raised
+    ran = any(isinstance(each, Prediction) for each in predictions) or bool(ahead.foreseen or searched)
     saved = memory.value if isinstance(memory.value, str) else ""
-    return Trial(len(scored), len(scored) - len(wrong), ran, fault, saved, ahead)
+    return Trial(len(predictions), len(scored), len(scored) - len(wrong), ran, fault, saved, ahead)
 
 
 def mismatch(prediction: Prediction | str, transition: Transition) -> str | None:

@@ -39,13 +39,26 @@ _ENDS = {
 def verdict(version: int, standing: Standing) -> str:
     if standing.passes:
         return f"Version {version} passes: all {standing.scored} steps match."
-    if not standing.fault:
-        return f"Version {version} has no steps to be tested on yet."
     tally = f"{standing.correct} of {standing.scored} steps match. " if standing.scored else ""
-    return f"Version {version} fails. {tally}First fault: {standing.fault}"
+    if standing.behind:
+        tally += f"{standing.behind} were not reached. "
+    if standing.fault:
+        return f"Version {version} fails. {tally}First fault: {standing.fault}"
+    if standing.behind:
+        return f"Version {version} is slow. {tally}The next run goes on from there."
+    return f"Version {version} has no steps to be tested on yet."
 
 
 def findings(searched: Searched) -> str:
-    if not searched.route:
-        return f"No plan in {searched.tried:,} simulated steps: {_ENDS[searched.end]}."
-    return f"This plan {_ENDS[searched.end]} in the program: {', '.join(searched.route)}"
+    if searched.route:
+        found = f"This plan {_ENDS[searched.end]} in the program: {', '.join(searched.route)}"
+    else:
+        found = f"No plan in {searched.tried:,} simulated steps: {_ENDS[searched.end]}."
+    pruned = f"\nBranches left out because the program raised: {searched.raised:,}. First: {searched.error}"
+    return found + pruned * bool(searched.raised)
+
+
+def short_sighted(foreseen: int, error: str) -> str:
+    if not foreseen:
+        return f"Only the first action of your plan was played. The program could not predict it: {error}"
+    return f"The program sees no further than action {foreseen} of your plan{': ' if error else '.'}{error}"
