@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from ablate.conditions.memory.protocol import SAME_GAME
 from ablate.config.learning import Start
 from ablate.config.specs import Settings
 from ablate.episode.records import Ending, EpisodeStoppedError, Inherited
@@ -22,13 +23,19 @@ def inheritance(settings: Settings, folder: Path, game: str, seed: int) -> Inher
     if spec.origin:
         frozen = FileStore(folder / "files").get(spec.origin.sha256)
         choices = donors(msgspec.json.decode(frozen, type=list[Inherited]), spec.start, game)
-        return choices[seed % len(choices)]
+        donor = choices[seed % len(choices)]
+        return donor if donor.game == game else _for_another_game(donor)
     if spec.start == "cold" or seed == 0:
         return None
     before = summarise(journal_path(folder, settings.fingerprint, game, seed - 1))
     if not before.ending.scored:
         raise EpisodeStoppedError(Ending.INTERRUPTED, WAITING)
     return left_by(before, game, seed - 1)
+
+
+def _for_another_game(donor: Inherited) -> Inherited:
+    files = {name: sha for name, sha in donor.files.items() if not name.startswith(f"memory/{SAME_GAME}")}
+    return msgspec.structs.replace(donor, files=files)
 
 
 def left_by(summary: Summary, game: str, seed: int) -> Inherited:

@@ -29,4 +29,4 @@ def test_a_check_of_eight_transitions(benchmark, tmp_path, size):
         findings = benchmark.pedantic(
             lambda: runner.run(judge(workspace, rules, cases, [])), rounds=5, warmup_rounds=1
         )
-    assert [score.confirmed for score in findings.scores.values()] == [8] * size
+    assert [sum(score.tests) for score in findings.scores.values()] == [8] * size

@@ -2,19 +2,24 @@
 
 import json
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 from ablate.analysis.memory import MEASURES
+from ablate.conditions.memory.skills.rules import Rule
 from ablate.episode.journal import read_journal
 from ablate.episode.records import ToolRun
 from ablate.errors import UsageError
 from ablate.reporting.memory import episode_measures
 from ablate.reporting.outputs import write_outputs
+from ablate.reporting.results import Results
 from ablate.runner.manifest import load_manifest
+from ablate.sandbox.store import FileStore
 from ablate.simulator.behaviour import Behaviour, Fault
 from ablate.simulator.prompt import Answer
 from ablate.simulator.server import Simulator
+from tests.support.games import TINY_SOURCE, write_game
 from tests.support.runs import only, play, play_only, tiny, using
 from tests.support.tracking import runs_of
 
@@ -95,10 +100,42 @@ def test_the_confidence_gate_asks_only_how_sure_the_model_is(tmp_path):
 
 
 def test_what_was_seen_before_a_rule_is_no_evidence_for_it_even_when_it_recurs(tmp_path):
-    # From turn 2 on, the same click meets the same board and changes nothing.
+    # From turn 2 on, the same click changes nothing but a move counter, so that no board recurs.
+    ticking = TINY_SOURCE.replace("        match self", "        board[1, 0] += 1\n        match self")
+    write_game(tmp_path / "games", source=ticking, baseline_actions=[200] * 3)
     script = {3: [rule("rote", RIGHT)], 9: [("read_rules", {})]}
-    game = Game(tmp_path, script, 9, column=lambda turn: 1)
+    game = Game(tmp_path, script, 9, "memory.check_every=8", column=lambda turn: 1)
     assert game.answers[9] == ["rote v1 is on trial."]
+
+
+@pytest.mark.parametrize(("gate", "passed"), [("held_out", 0), ("none", 1)])
+def test_a_rule_that_is_refuted_as_it_gains_neither_passes_nor_helps(tmp_path, gate, passed):
+    # A click paints three cells and the rule names four: fewer errors, but one every time.
+    three = TINY_SOURCE.replace('board[self.action.data["y"],', "board[5:8,")
+    write_game(tmp_path / "games", source=three, baseline_actions=[200] * 3)
+    game = Game(tmp_path, {1: [rule("four", "{(x, y + k): 9 for k in range(4)}")]}, 4, f"memory.gate={gate}")
+    assert (game.measures["passed_share"], game.measures["helped_share"]) == (passed, 0)
+
+
+def test_a_long_good_record_does_not_shield_a_rule():
+    held = Rule("held", "kind", "", "", 0.9)
+    held.note([True] * 100 + [False] * 8)
+    assert not held.is_refuted
+    held.note([False])
+    assert held.is_refuted
+
+
+def test_on_another_game_rules_start_untested_and_compete_again(tmp_path):
+    for game in ("tiny-v1", "other-v1"):
+        write_game(tmp_path / "games", game, baseline_actions=[200] * 3)
+    arm = ("memory.gate=none", "memory.keep=best")
+    rules = [rule("paint", RIGHT), rule("idle", "{(0, 9): 0}"), rule("false", WRONG)]
+    teacher = Game(tmp_path, {1: rules}, 3, *arm, "suite.games=[tiny]")
+    seeded = ("learning=seeded_other", f"learning.source={teacher.results.folder}", "suite.games=[other]")
+    game = Game(tmp_path, {}, 5, *arm, *seeded)
+    assert teacher.events["rule_quarantined"] == 1
+    assert game.recalled[1].count("confirmed 0, falsified 0.") == 3
+    assert [name for name in ("paint", "idle", "false") if f"Rule {name} " in game.recalled[5]] == ["paint"]
 
 
 def test_a_rejected_revision_rolls_back_and_a_better_one_is_the_next_version(tmp_path):
@@ -155,7 +192,12 @@ def test_what_is_kept(tmp_path, keep, kept):
 
 def test_a_rule_that_crashes_or_ends_its_process_harms_no_other(tmp_path):
     rules = [rule("exits", "__import__('os')._exit(0)"), rule("raises", "1 / 0"), rule("off", "{(64, 0): 1}")]
-    game = Game(tmp_path, {1: [*rules, rule("paint", RIGHT)], 5: [("read_rules", {})]}, 5, "memory.gate=none")
+    ordinary = rule("paint", RIGHT)
+    ordinary[1]["code"] = (
+        "from __future__ import annotations\nfrom dataclasses import dataclass\n"
+        f"@dataclass\nclass Point:\n    x: int\n{ordinary[1]['code']}"
+    )
+    game = Game(tmp_path, {1: [*rules, ordinary], 5: [("read_rules", {})]}, 5, "memory.gate=none")
     exits, raises, off, paint = game.answers[5][0].split("\n\n")[:4]
     assert "ended its process" in exits
     assert "ZeroDivisionError" in raises
@@ -208,13 +250,19 @@ def test_a_later_attempt_starts_from_the_exported_rules(tmp_path):
     player = using(lambda: [rule("paint", RIGHT)], "ACTION6 1 5")
     overrides = (*tiny(tmp_path), *QUICK, "memory.gate=none", "learning=warm", "seeds=2", "limits.actions=1")
     with Simulator(player=player, record=True) as simulator:
-        first, second = play(tmp_path, simulator, *overrides).played
+        results = play(tmp_path, simulator, *overrides)
+    first, second = results.played
     openings = [request.prompt.entries[-1].text for request in simulator.requests[::2]]
     assert "From your memory" not in openings[0]
     assert openings[1].endswith(
         "Rule paint v1 (paint): The paint claim.\n\npaint v1: confirmed 1, falsified 0."
     )
     assert [each.summary.events["inherited_used"] for each in (first, second)] == [0, 1]
+    # The second attempt only repeated the first one's click.
+    evidence = FileStore(results.folder / "files").get(
+        second.summary.exported["memory/same_game/evidence.json"]
+    )
+    assert json.loads(evidence)["rules"][0]["confirmed"] == 1
 
 
 def test_the_measures_reach_mlflow_and_the_report_and_what_is_undefined_stays_empty(tmp_path):
@@ -269,7 +317,7 @@ def test_a_resumed_episode_sends_the_same_bytes_and_runs_no_rule_again(tmp_path)
         starts = next(
             n for n in range(1, 20) if not load_manifest(play_only(tmp_path, broken, *overrides)).stopped
         )
-        resumed = play(tmp_path, broken, *overrides).played[0]
+    resumed = Results(next(filter(Path.is_dir, (tmp_path / "results").glob("[!.]*")))).played[0]
     assert starts > 2
     assert sent(broken) == sent(unbroken)
     assert whole.summary.events["rule_admitted"]

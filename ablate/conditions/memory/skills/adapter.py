@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy  # noqa: F401 - or its import would count against the first rule that uses it
 
+from ablate.conditions.memory.lockstep import load
+
 CPU_SECONDS = 1
 
 
@@ -48,9 +50,7 @@ class Adapter:
 
     def _predictor(self, rule: int) -> Callable[..., Any]:
         if rule not in self._loaded:
-            names: dict[str, Any] = {"__name__": "rule"}
-            exec(self._sources[rule], names)
-            self._loaded[rule] = names["predict"]
+            self._loaded[rule] = load(self._sources[rule], f"rule{rule}").predict
         return self._loaded[rule]
 
 

@@ -1,12 +1,13 @@
 """Runs rules in the sandbox, and sets what they predicted against what happened."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import msgspec
 
 from ablate.conditions.memory.skills.ledger import Tally
+from ablate.conditions.memory.skills.met import Earlier, repeats
 from ablate.conditions.memory.skills.rules import Rule, Trial
 from ablate.conditions.memory.transitions import Answer, Transition, run_over
 from ablate.tasks.arc.frames import COLOURS, SIDE
@@ -25,16 +26,17 @@ Cells = dict[int, int]
 class Case(NamedTuple):
     transition: Transition
     is_evidence: bool
-    """False for a repeat, whose outcome may be remembered, and for a change of level or a RESET."""
+    """False for a repeat of the whole board and the action, and for a change of level or a RESET."""
     in_view: Sequence[Rule]
     """Most credible first."""
     available: Sequence[Rule]
+    earlier: Earlier = ()
 
 
 class Score(msgspec.Struct, array_like=True):
     tally: Tally = Tally()
-    confirmed: int = 0
-    falsified: int = 0
+    tests: list[bool] = []
+    """In order: true for a confirmation."""
     error: str = ""
 
 
@@ -64,12 +66,13 @@ async def judge(
         findings.silent.append(not (case.in_view and cells[case.in_view[0]]))
         if not case.is_evidence:
             continue
-        outcome, number = _Outcome(case.transition), case.transition.number
+        outcome, number = _Outcome(case), case.transition.number
         for rule in rules:
-            if number > rule.written:
+            if number > rule.written and outcome.is_new(cells[rule]):
                 outcome.score(findings.scores[rule.id], said[rule])
         for index, trial in enumerate(trials):
-            if number > trial.since:
+            replaced = (cells[rule] for rule in trial.without if rule not in trial.including)
+            if number > trial.since and outcome.is_new(cells[trial.rule] or set().union(*replaced)):
                 evidence, gain = findings.trials[index]
                 old, new = outcome.errors(trial.without, cells), outcome.errors(trial.including, cells)
                 findings.trials[index] = evidence + bool(said[trial.rule] or old != new), gain + old - new
@@ -77,9 +80,12 @@ async def judge(
 
 
 class _Outcome:
-    def __init__(self, transition: Transition) -> None:
-        before, self._after = transition.before, transition.after
-        self._changed = {place for place, colour in enumerate(self._after) if colour != before[place]}
+    def __init__(self, case: Case) -> None:
+        self._before, self._after, self._earlier = case.transition.before, case.transition.after, case.earlier
+        self._changed = {place for place, colour in enumerate(self._after) if colour != self._before[place]}
+
+    def is_new(self, cells: Collection[int]) -> bool:
+        return not repeats(cells, self._before, self._after, self._earlier)
 
     def score(self, score: Score, reply: Cells | str) -> None:
         cells = {} if isinstance(reply, str) else reply
@@ -89,9 +95,9 @@ class _Outcome:
         if isinstance(reply, str):
             score.error = reply
         if wrong or isinstance(reply, str):
-            score.falsified += 1
+            score.tests.append(False)
         elif cells:
-            score.confirmed += 1
+            score.tests.append(True)
 
     def errors(self, library: Sequence[Rule], cells: Mapping[Rule, Cells]) -> int:
         """Wrong cells in the next frame, if every cell that no rule names is taken to stay."""

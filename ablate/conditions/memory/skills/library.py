@@ -1,7 +1,7 @@
 """What enters the library, what stays in it, and what is set aside."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Literal
 
@@ -43,9 +43,13 @@ class Library:
     def waiting(self) -> dict[str, Rule]:
         return {trial.rule.name: trial.rule for trial in self.trials if trial.decides == "entry"}
 
-    def inherit(self, rule: Rule) -> None:
-        self._enrol(rule, ledger.INHERITED, 0)
-        self.rules[rule.name] = rule
+    def inherit(self, rules: Sequence[Rule]) -> None:
+        """Oldest first. Rules that compete for a place are tried again, as their trials did not come along."""
+        for rule in rules:
+            self._enrol(rule, ledger.INHERITED, 0)
+            if not rule.quarantined and any(self._compete(rule, other) for other in self.trusted):
+                self._open(rule, "place", 0)
+            self.rules[rule.name] = rule
 
     def submit(self, rule: Rule, now: int) -> str:
         """Takes a new rule or version to the gate, and says what became of it."""
@@ -67,16 +71,16 @@ class Library:
         """`findings` are for the trials as they stand."""
         for rule in dict.fromkeys([*self.trusted, *(trial.rule for trial in self.trials)]):
             score = findings.scores[rule.id]
-            rule.confirmed += score.confirmed
-            rule.falsified += score.falsified
+            rule.note(score.tests)
             rule.error = score.error or rule.error
+        # First, so that a refuted rule wins no trial and takes no place.
+        self._quarantine()
         for trial, (evidence, gain) in zip(list(self.trials), findings.trials, strict=True):
             trial.evidence += evidence
             trial.gain += gain
             if trial.evidence >= self._holdout or now - trial.since >= PATIENCE * self._holdout:
                 self.trials.remove(trial)
                 self._close(trial, now)
-        self._quarantine()
 
     def _enrol(self, rule: Rule, event: str, now: int) -> None:
         shape = code_hash(rule.code)
@@ -108,13 +112,16 @@ class Library:
 
     def _close(self, trial: Trial, now: int) -> None:
         rule = trial.rule
+        won = trial.gain > 0 and not (rule.is_refuted or rule.quarantined)
         if trial.decides == "worth":
-            self._record(ledger.HELPED if trial.gain > 0 else ledger.DID_NOT_HELP, str(rule.id))
+            self._record(ledger.HELPED if won else ledger.DID_NOT_HELP, str(rule.id))
+        if trial.decides in ("worth", "place"):
             self._select(trial)
-        elif trial.decides and trial.gain > 0:
+        elif trial.decides and won:
             self._admit(rule, now)
         elif trial.decides:
-            self._reject(rule, f"the library predicted no better with it ({rule.record})")
+            reason = "it was mostly wrong" if trial.gain > 0 else "the library predicted no better with it"
+            self._reject(rule, f"{reason} ({rule.record})")
 
     def _select(self, trial: Trial) -> None:
         """Of rules that compete for one place, the one that did better on the same transitions stays."""

@@ -7,17 +7,18 @@ import msgspec
 from pydantic import PositiveInt, validate_call
 
 from ablate.conditions.memory.fragments import Recaller
-from ablate.conditions.memory.protocol import INHERITED_USED, Claim, Host, Memory
+from ablate.conditions.memory.protocol import INHERITED_USED, SAME_GAME, Claim, Host, Memory
 from ablate.conditions.memory.skills import editing, ledger
 from ablate.conditions.memory.skills.judging import Case, Findings, judge
-from ablate.conditions.memory.skills.library import Gate, Keep, Library
+from ablate.conditions.memory.skills.library import MOST_RULES, Gate, Keep, Library
+from ablate.conditions.memory.skills.met import Met
 from ablate.conditions.memory.skills.rules import Rule
 from ablate.conditions.memory.transitions import Recorder
 from ablate.conditions.options import Share
 from ablate.tasks.protocol import Step
 from ablate.tools import Tool
 
-_FILE = "rules.json"
+_RULES, _EVIDENCE = "rules.json", SAME_GAME + "evidence.json"
 _GATES = {
     "none": "admitted with no gate",
     "confidence": "admitted on the model's own confidence",
@@ -29,11 +30,19 @@ _INSTRUCTIONS = (
     "A library of rules is your memory. A rule says in words how one mechanic of the game works, and has "
     "Python that defines predict(frame, action). frame is the board as a numpy array, frame[y, x], and "
     'action is text such as "ACTION1" or "ACTION6 12 40". It returns {{(x, y): colour}} for the cells of the '
-    "next board that it can foretell, or None where it does not apply. Each rule is tested on the actions "
+    "next board that it can foretell, or None where it does not apply. It must depend on frame and action "
+    "alone, because its globals are reset every few actions. Each rule is tested on the actions "
     "that follow it, and is quarantined if it is mostly wrong. An edit may be rejected, and a rule may lose "
     "its place to a better one. Revise a rule rather than adding a similar one: a turn may have {edits} "
     "edits, and a revision may replace {chars} characters. Admitted rules come back to you."
 )
+
+
+class _Evidence(msgspec.Struct):
+    """What holds only for the game on which it was gathered."""
+
+    rules: list[Rule]
+    met: dict[str, str]
 
 
 class Skills(Memory):
@@ -54,7 +63,7 @@ class Skills(Memory):
         self._check_every, self._recall_share = check_every, recall
         self._edits_per_turn, self._edit_chars = edits_per_turn, edit_chars
         self._cases: list[Case] = []
-        self._met: set[tuple[str, str]] = set()
+        self._met = Met({})
         self._in_view: list[Rule] = []
         self._available: list[Rule] = []
         self._unused: set[Rule] = set()
@@ -102,11 +111,10 @@ class Skills(Memory):
             self._host.record(INHERITED_USED)
         self._editor.shown.clear()
         transition = self._recorder.add(step)
-        question = (transition.packed_before, transition.action)
-        is_forced = transition.action == "RESET"
-        is_evidence = question not in self._met and transition.status != "level_cleared" and not is_forced
-        self._met.add(question)
-        self._cases.append(Case(transition, is_evidence, () if is_forced else self._in_view, self._available))
+        earlier, is_forced = self._met.add(transition), transition.action == "RESET"
+        is_evidence = earlier is not None and transition.status != "level_cleared" and not is_forced
+        in_view = () if is_forced else self._in_view
+        self._cases.append(Case(transition, is_evidence, in_view, self._available, earlier or ()))
         if len(self._cases) == self._check_every:
             await self._check()
         return True
@@ -116,12 +124,21 @@ class Skills(Memory):
 
     def export(self) -> Mapping[str, str]:
         rules = [msgspec.structs.replace(rule, id=0, written=0) for rule in self._library.rules.values()]
-        return {_FILE: msgspec.json.format(msgspec.json.encode(rules)).decode()} if rules else {}
+        if not rules:
+            return {}
+        # Another game lifts every quarantine, so those rules come last, and only if there is room.
+        untested = [rule.untested() for rule in sorted(rules, key=lambda rule: rule.quarantined)[:MOST_RULES]]
+        files = {_RULES: untested, _EVIDENCE: _Evidence(rules, self._met.export())}
+        return {name: msgspec.json.format(msgspec.json.encode(each)).decode() for name, each in files.items()}
 
     async def restore(self, files: Mapping[str, str]) -> None:
-        for rule in msgspec.json.decode(files.get(_FILE, "[]"), type=list[Rule]):
-            self._library.inherit(rule)
-            self._unused.add(rule)
+        if _EVIDENCE in files:
+            evidence = msgspec.json.decode(files[_EVIDENCE], type=_Evidence)
+            rules, self._met = evidence.rules, Met(evidence.met)
+        else:
+            rules = msgspec.json.decode(files.get(_RULES, "[]"), type=list[Rule])
+        self._library.inherit(rules)
+        self._unused = set(rules)
 
     def _played(self) -> int:
         return len(self._recorder.transitions)

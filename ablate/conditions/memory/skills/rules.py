@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -12,6 +13,8 @@ from ablate.tools import ToolError
 # The model's confidence is worth this many observations.
 _PRIOR_WEIGHT = 2
 _FALSIFICATIONS = 3
+# Quarantine looks no further back, or a long good record would shield a rule that has stopped holding.
+_RECENT = 16
 
 
 class Rule(msgspec.Struct, eq=False):
@@ -25,6 +28,8 @@ class Rule(msgspec.Struct, eq=False):
     version: int = 1
     confirmed: int = 0
     falsified: int = 0
+    recent: tuple[bool, ...] = ()
+    """Its latest tests: true for a confirmation."""
     quarantined: bool = False
     error: str = ""
     """The last that its code raised."""
@@ -43,19 +48,28 @@ class Rule(msgspec.Struct, eq=False):
 
     @property
     def is_refuted(self) -> bool:
-        return self.falsified >= _FALSIFICATIONS and self.falsified > self.confirmed
+        wrong = self.recent.count(False)
+        return wrong >= _FALSIFICATIONS and wrong > self.recent.count(True)
 
     @property
     def record(self) -> str:
         error = f", last error {self.error}" if self.error else ""
         return f"confirmed {self.confirmed}, falsified {self.falsified}{error}"
 
+    def note(self, tests: Sequence[bool]) -> None:
+        self.confirmed += tests.count(True)
+        self.falsified += tests.count(False)
+        self.recent = (*self.recent, *tests)[-_RECENT:]
+
+    def untested(self) -> "Rule":
+        return Rule(self.name, self.kind, self.claim, self.code, self.confidence, self.version)
+
 
 @dataclass(eq=False)
 class Trial:
     rule: Rule
     decides: str
-    """`entry`, `worth` (once it is in), or nothing for a rejected rule, which is only measured."""
+    """`entry`, `worth` (once it is in), `place` (if inherited), or nothing: a rejected rule is only measured."""
     since: int
     """Only later transitions count."""
     without: list[Rule]
