@@ -61,7 +61,8 @@ def with_inheritance(
         and played.summary.inherited.files != summary_of(played, played.seed - 1).exported
         for played in group
     )
-    verdict, reason = _judge(inheritance, broken)
+    empty = sum(bool(played.summary.inherited) for played in group) - len(heirs)
+    verdict, reason = _judge(inheritance, broken, empty)
     calls = sum(played.summary.calls for played in group)
     share = sum(played.summary.calls for played in users) / calls if calls else None
     verdicts: dict[Treatment, Verdict] = {**card.verdicts, "learning": verdict}
@@ -75,14 +76,17 @@ def with_inheritance(
     )
 
 
-def _judge(inheritance: Inheritance, broken: bool) -> tuple[Verdict, str]:
+def _judge(inheritance: Inheritance, broken: bool, empty: int) -> tuple[Verdict, str]:
+    """`empty` counts the episodes whose donor left nothing."""
     if broken:
         return "degraded", "an attempt did not start from what the one before it now ends with"
     if not inheritance.episodes:
         return "inert", "no episode had a memory to start from"
-    if not inheritance.episodes_using:
-        return "inert", "the inherited memory was never used"
-    return (
-        "confirmed",
-        f"{inheritance.episodes_using:,} of {inheritance.episodes:,} episodes used what they inherited",
-    )
+    heirs, users = inheritance.episodes, inheritance.episodes_using
+    lack = f"{empty:,} of {heirs + empty:,} episodes started from nothing, as their donors left no memory; "
+    use = f"{users:,} of {heirs:,} episodes used what they inherited"
+    reason = lack * bool(empty) + (use if users else "the inherited memory was never used")
+    # A warm attempt that leaves nothing is this cell's own play, and so part of what is measured.
+    if empty and inheritance.start != "warm":
+        return "degraded", reason
+    return "confirmed" if users else "inert", reason

@@ -26,17 +26,18 @@ class Seed:
     """Its hash is that of `memories`, which holds the hash of every file."""
     memories: list[Inherited]
     store: FileStore
-    receipt: Path
-    """Once this exists, the source is never read again."""
+    receipts: set[Path]
+    """Once one of these exists, the source is never read again."""
 
     def copy_into(self, folder: Path) -> None:
-        if self.receipt.exists():
-            return
-        store = FileStore(folder / "files")
-        for sha in {sha for memory in self.memories for sha in memory.files.values()}:
-            store.put(self.store.get(sha))
-        store.put(msgspec.json.encode(self.memories))
-        write_atomically(self.receipt, self.origin.model_dump_json(indent=2) + "\n")
+        missing = [receipt for receipt in self.receipts if not receipt.exists()]
+        if len(missing) == len(self.receipts):
+            store = FileStore(folder / "files")
+            for sha in {sha for memory in self.memories for sha in memory.files.values()}:
+                store.put(self.store.get(sha))
+            store.put(msgspec.json.encode(self.memories))
+        for receipt in missing:
+            write_atomically(receipt, self.origin.model_dump_json(indent=2) + "\n")
 
 
 def freeze(design: Design, games: Sequence[Game]) -> tuple[Design, list[Seed]]:
@@ -47,14 +48,20 @@ def freeze(design: Design, games: Sequence[Game]) -> tuple[Design, list[Seed]]:
         settings, spec = cell.settings, cell.settings.learning
         if spec.source is None:
             return cell
-        asked = short_hash([str(Path(spec.source)), spec.cell, settings.memory.target])
-        receipt = design.folder / "seeded" / f"{asked}.json"
+        # By where it is, for another spelling, and as it was typed, for a project that has moved.
+        source, target = Path(spec.source).expanduser(), settings.memory.target
+        receipt, typed = (
+            design.folder / "seeded" / f"{short_hash([str(path), spec.cell, target])}.json"
+            for path in (source.resolve(), Path(spec.source))
+        )
         if receipt not in seeds:
+            found = next(filter(Path.exists, (typed, receipt)), None)
             seeds[receipt] = (
-                _copied(receipt, FileStore(design.folder / "files"))
-                if receipt.exists()
-                else _read(Path(spec.source).expanduser(), spec.cell, settings.memory.target, receipt)
+                _copied(found, FileStore(design.folder / "files"))
+                if found
+                else _read(source, spec.cell, target)
             )
+        seeds[receipt].receipts.update((receipt, typed))
         for game in games:
             donors(seeds[receipt].memories, spec.start, game.name)
         fields = {name: getattr(settings, name) for name in Settings.model_fields}
@@ -70,12 +77,12 @@ def _copied(receipt: Path, store: FileStore) -> Seed:
         origin = Origin.model_validate_json(receipt.read_bytes())
     except ValidationError:
         raise UsageError(
-            f"{receipt} is damaged. Restore it, or remove it to read the source again."
+            f"{receipt} is damaged. Restore it, or remove its folder to read the source again."
         ) from None
-    return Seed(origin, msgspec.json.decode(store.get(origin.sha256), type=list[Inherited]), store, receipt)
+    return Seed(origin, msgspec.json.decode(store.get(origin.sha256), type=list[Inherited]), store, set())
 
 
-def _read(source: Path, wanted: str | None, target: str, receipt: Path) -> Seed:
+def _read(source: Path, wanted: str | None, target: str) -> Seed:
     manifest = load_manifest(source)
     cell = _source_cell(manifest, wanted, target)
     attempts = list(_last_attempts(source, manifest, cell))
@@ -98,7 +105,7 @@ def _read(source: Path, wanted: str | None, target: str, receipt: Path) -> Seed:
         sha256=sha256(msgspec.json.encode(memories)).hexdigest(),
         simulated=earlier or any(summary.evidence.simulated for _, summary in attempts),
     )
-    return Seed(origin, memories, store, receipt)
+    return Seed(origin, memories, store, set())
 
 
 def _source_cell(manifest: Manifest, wanted: str | None, target: str) -> CellRecord:

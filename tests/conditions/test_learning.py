@@ -79,13 +79,14 @@ def test_cold_adds_nothing_to_a_treatment_and_a_paths_spelling_nothing_to_a_name
     assert len(names) == 1
 
 
-def test_a_seed_is_frozen_and_the_card_names_it_without_a_path(tmp_path, source):
+def test_a_seed_is_frozen_and_the_card_names_it_without_a_path(tmp_path, source, monkeypatch):
     shutil.copytree(source.folder, copy := tmp_path / "teacher")
-    arm = (*PAIR, "learning=seeded,seeded_other", f"learning.source={copy}")
+    arm = (*PAIR, "limits.actions=1", "learning=seeded,seeded_other", f"learning.source={copy}")
     with Simulator() as simulator:
         before = play(tmp_path, simulator, *arm)
         shutil.rmtree(copy)
-        after = play(tmp_path, simulator, *arm, "seeds=2")
+        monkeypatch.chdir(tmp_path)
+        after = play(tmp_path, simulator, *arm[:-1], "learning.source=teacher", "seeds=2")
     assert (after.folder, after.unscored) == (before.folder, [])
     left = {played.game.name: played.summary.exported for played in source.played}
     for played in after.played:
@@ -122,6 +123,18 @@ def test_what_would_not_be_what_it_says_is_refused(tmp_path, source, overrides, 
     with pytest.raises(UsageError, match=message):
         play(tmp_path, None, *PAIR, *(override.format(source.folder) for override in overrides))
     assert not (tmp_path / "results").exists()
+
+
+def test_a_seed_that_is_empty_for_some_games_is_degraded(tmp_path):
+    calls = iter([[("remember", {"entry": "A fact."})], [("absent", {})]])
+    arm = (*PAIR, "limits.actions=1")
+    with Simulator(player=using(lambda: next(calls, [("absent", {})]))) as simulator:
+        teacher = play(tmp_path, simulator, *arm)
+        card = play(tmp_path, simulator, *arm, "learning=seeded", f"learning.source={teacher.folder}").cards[
+            "all"
+        ]
+    assert card.verdicts["learning"] == card.verdict == "degraded"
+    assert card.basis["learning"].reason.startswith("1 of 2 episodes started from nothing")
 
 
 @pytest.mark.parametrize("command", ["ls", "cat notes.md"])

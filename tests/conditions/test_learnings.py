@@ -1,9 +1,11 @@
+import asyncio
 import json
 import sys
 from itertools import count
 
 import pytest
 
+from ablate.conditions.memory.learnings.stores import GameManual
 from ablate.errors import UsageError
 from ablate.sandbox.store import FileStore
 from ablate.simulator.prompt import Answer
@@ -31,6 +33,12 @@ class Own:
 
 class Leaky(Own):
     def __init__(self): self.lines = SHARED
+
+class Searchy(Leaky):
+    def recall(self, query): return [line for line in self.lines if query and query in line]
+
+class Strict(Own):
+    def __init__(self): self.lines = ()
 '''
 
 
@@ -134,12 +142,46 @@ def test_a_foreign_store_is_given_the_conversation_in_always_mode(tmp_path):
     assert recalled(simulator.requests[-1]).endswith(f"{WAIT} / {CLEAR}")
 
 
-def test_a_store_that_leaks_between_episodes_is_stopped(tmp_path):
-    arm = (with_store(tmp_path, {"_target_": "my_stores.Leaky"}), "seeds=2", "concurrency=1")
+@pytest.mark.parametrize(("store", "calls"), [("Leaky", 0), ("Searchy", 1)])
+def test_a_store_that_leaks_between_episodes_is_stopped(tmp_path, store, calls):
+    arm = (with_store(tmp_path, {"_target_": f"my_stores.{store}"}), "seeds=2", "concurrency=1")
     results, _ = run(tmp_path, using(lambda: [("jot", {"line": "x"})]), *arm, "limits.actions=1")
     second = results.played[1].summary
-    assert (second.ending, second.calls) == ("task_error", 0)
+    assert (second.ending, second.calls) == ("task_error", calls)
     assert "would leak" in second.detail
+
+
+def test_an_exception_in_a_stores_tool_goes_to_the_model(tmp_path):
+    arm = (with_store(tmp_path, {"_target_": "my_stores.Strict"}), "limits.actions=1")
+    results, simulator = run(tmp_path, using(lambda: [("jot", {"line": "x"})]), *arm)
+    assert simulator.requests[-1].prompt.entries[-1].text.startswith("Error: AttributeError")
+    assert only(results)[0].ending == "action_budget"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "Title {0}\nFact {0}.\n\n",
+        "## Title {0}\n\nFact {0}.\n\n---\n\n",
+        "### Title {0}\r\nFact {0}.\r\n",
+        "**Title {0}:**\n\nFact {0}.\n\n",
+        "# Part {0}\n\n## Title {0}\n\nFact {0}.\n\n",
+    ],
+)
+def test_a_manual_is_read_from_markdown_with_every_fact(page):
+    async def ask(question):
+        return "Here are the pages:\n\n" + "".join(map(page.format, range(12)))
+
+    asyncio.run((manual := GameManual()).process([], ask))
+    assert manual.pages == {f"Title {n}": f"Fact {n}." for n in range(12)}
+
+
+def test_what_a_limit_cuts_is_recorded(tmp_path):
+    def player(prompt):
+        return Answer("## Long\n\n" + "x" * 2001 if "your manual" in prompt.entries[-1].text else WAIT)
+
+    results, _ = run(tmp_path, player, "memory.mode=always", "limits.actions=1")
+    assert only(results)[1].events["memory_truncated"] == 1
 
 
 @pytest.mark.parametrize(

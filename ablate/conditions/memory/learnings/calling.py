@@ -2,12 +2,12 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, create_model
 
-from ablate.tools import Tool
+from ablate.tools import Tool, ToolError
 
 
 def accepted(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
@@ -23,7 +23,8 @@ async def call(function: Callable[..., Any], *arguments: Any, **named: Any) -> A
     return await asyncio.to_thread(function, *arguments, **named)
 
 
-def as_tool(function: Callable[..., Any]) -> Tool[Any]:
+def as_tool(function: Callable[..., Any], before: Callable[..., Awaitable[None]]) -> Tool[Any]:
+    """`before` is first given those arguments that are text."""
     hints = get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {
         name: (hints.get(name, str), ... if parameter.default is parameter.empty else parameter.default)
@@ -32,7 +33,12 @@ def as_tool(function: Callable[..., Any]) -> Tool[Any]:
     }
 
     async def run(arguments: BaseModel) -> str:
-        return str(await call(function, **dict(arguments)))
+        await before(*(value for _, value in arguments if isinstance(value, str)))
+        try:
+            return str(await call(function, **dict(arguments)))
+        except Exception as error:
+            # The model chose the arguments, and a resume would only make the same call.
+            raise ToolError(f"{type(error).__name__}: {error}"[:500]) from error
 
     name = function.__name__
     return Tool(name, inspect.getdoc(function) or name, create_model(name, **fields), run)

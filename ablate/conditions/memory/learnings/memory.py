@@ -20,6 +20,7 @@ from ablate.tasks.protocol import Step, TaskError
 from ablate.tools import Tool
 
 _MOST_MESSAGES = 40
+_LONGEST_PROBE = 2000
 _UNCHANGED = "(as before)"
 _MODES = {"agentic": "written with tools", "always": "extracted after each level and the episode"}
 
@@ -29,6 +30,7 @@ class Learnings(Memory):
     def __init__(self, stores: dict[str, Any], mode: Literal["agentic", "always"], recall: Share) -> None:
         self._stores = {name: store for name, store in stores.items() if store is not None}
         self._foreign = [name for name, store in self._stores.items() if not isinstance(store, Bundled)]
+        self._unwritten = set(self._foreign)
         self._mode = mode
         self._recall_share = recall
         # Never the same twice, so that a store with a shared database shows each episode its own rows.
@@ -63,11 +65,12 @@ class Learnings(Memory):
         self._budget = round(self._recall_share * host.window)
         self._recaller = Recaller(host.count, self._budget)
         for name in self._foreign:
-            await host.once(f"check {name}", partial(self._require_empty, name))
+            await host.once(f"check {name}", partial(self._require_empty, name, ""))
 
     async def restore(self, files: Mapping[str, str]) -> None:
         for name, text in files.items():
             if _exports(self._stores.get(name)):
+                await self._before_writing(name, text)
                 await call(self._stores[name].restore, text)
         await self._refresh()
         self._unused = set(self._all_fragments())
@@ -110,7 +113,7 @@ class Learnings(Memory):
     async def finish(self) -> None:
         self._close_turn()
         await self._extract("You won the game." if self._won else "This attempt is over.", is_last=True)
-        self._journal_pages()
+        self._journal()
 
     def _close_turn(self, *replies: Said) -> None:
         self._messages += [Said("user", self._observation), *replies]
@@ -126,12 +129,18 @@ class Learnings(Memory):
             return answer
 
         offered = {**self._scope, "ask": ask, "is_last": is_last}
-        for store in self._stores.values() if self._mode == "always" else ():
+        replies = (message.content for message in self._messages if message.role == "assistant")
+        said = "\n".join(replies)
+        for name, store in self._stores.items() if self._mode == "always" else ():
             if process := getattr(store, "process", None):
+                await self._before_writing(name, said)
                 await call(process, list(self._messages), **accepted(process, offered))
         self._messages.clear()
 
-    def _journal_pages(self) -> None:
+    def _journal(self) -> None:
+        for name, store in self._stores.items():
+            for cut in store.take_cuts() if isinstance(store, Bundled) else ():
+                self._host.record("memory_truncated", f"{name}: {cut}")
         manuals = (store.pages for store in self._stores.values() if isinstance(store, GameManual))
         earlier, self._pages = self._pages, {title: text for each in manuals for title, text in each.items()}
         for title, text in self._pages.items():
@@ -139,7 +148,7 @@ class Learnings(Memory):
                 self._host.record(PAGE_SAVED, json.dumps([title, text]))
 
     async def _refresh(self) -> None:
-        self._journal_pages()
+        self._journal()
         for name, store in self._stores.items():
             if name not in self._foreign:
                 self._fragments[name] = self._split(store.build_context(store.recall()))
@@ -150,21 +159,30 @@ class Learnings(Memory):
                 self._fragments[name] = self._split(context)
 
     async def _foreign_context(self, name: str) -> str:
-        data = await self._foreign_recall(name)
+        data = await self._foreign_recall(name, self._last_reply)
         context = str(self._stores[name].build_context(data) or "") if data else ""
         return _UNCHANGED if self._split(context) == self._fragments.get(name, []) else context
 
-    async def _foreign_recall(self, name: str) -> Any:
+    async def _foreign_recall(self, name: str, query: str) -> Any:
         recall = self._stores[name].recall
-        offered = {**self._scope, "message": self._last_reply, "query": self._last_reply}
-        return await call(recall, **accepted(recall, offered))
-
-    async def _require_empty(self, name: str) -> str:
-        if await self._foreign_recall(name):
+        data = await call(recall, **accepted(recall, {**self._scope, "message": query, "query": query}))
+        if data and name in self._unwritten:
             raise TaskError(
-                f"The store '{name}' holds something before play, so episodes would leak into each other. "
-                "Keep its state in the object or under session_id, and use learning= to hand it on."
+                f"The store '{name}' holds something that this episode did not put there, so episodes would "
+                "leak into each other. Keep its state in the object or under session_id, and use learning= "
+                "to hand it on."
             )
+        return data
+
+    async def _before_writing(self, name: str, *texts: str) -> None:
+        """A store that searches shows nothing for an empty query, so ask it for what it is about to get."""
+        if name in self._unwritten:
+            await self._host.once(f"check {name}", partial(self._require_empty, name, *texts))
+            self._unwritten.remove(name)
+
+    async def _require_empty(self, name: str, *queries: str) -> str:
+        for query in queries:
+            await self._foreign_recall(name, query[:_LONGEST_PROBE])
         return "empty"
 
     def _split(self, context: str) -> list[str]:
@@ -185,10 +203,11 @@ class Learnings(Memory):
                 )
 
     def _collect_tools(self) -> list[Tool[Any]]:
-        offers = (
-            store.get_tools(**accepted(store.get_tools, self._scope)) for store in self._stores.values()
-        )
-        tools = [as_tool(function) for functions in offers for function in functions or ()]
+        tools = [
+            as_tool(function, partial(self._before_writing, name))
+            for name, store in self._stores.items()
+            for function in store.get_tools(**accepted(store.get_tools, self._scope)) or ()
+        ]
         for name, uses in Counter(tool.name for tool in tools).items():
             if uses > 1:
                 raise UsageError(f"Two stores offer a tool named {name}. Set one of memory.stores to null.")
