@@ -62,6 +62,11 @@ cells:
       keep: 0.6
     memory:
       _target_: ablate.conditions.memory.none.NoMemory
+    learning:
+      start: cold
+      source: null
+      cell: null
+      origin: null
     tools: none
     tool_calls_per_turn: 16
     sandbox:
@@ -144,6 +149,11 @@ cells:
       keep: 0.6
     memory:
       _target_: ablate.conditions.memory.none.NoMemory
+    learning:
+      start: cold
+      source: null
+      cell: null
+      origin: null
     tools: none
     tool_calls_per_turn: 16
     sandbox:
@@ -226,6 +236,11 @@ cells:
       keep: 0.6
     memory:
       _target_: ablate.conditions.memory.none.NoMemory
+    learning:
+      start: cold
+      source: null
+      cell: null
+      origin: null
     tools: none
     tool_calls_per_turn: 16
     sandbox:
@@ -308,6 +323,11 @@ cells:
       keep: 0.6
     memory:
       _target_: ablate.conditions.memory.none.NoMemory
+    learning:
+      start: cold
+      source: null
+      cell: null
+      origin: null
     tools: none
     tool_calls_per_turn: 16
     sandbox:
