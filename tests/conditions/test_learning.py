@@ -71,9 +71,9 @@ def test_each_start_has_exactly_the_recorded_memory(tmp_path, memory):
 
 
 def test_cold_adds_nothing_to_a_treatment_and_a_paths_spelling_nothing_to_a_name():
-    assert not [key for key in load_design([]).cells[0].settings.treatment if "learning" in key]
+    assert not [key for key in load_design(ONE_CELL).cells[0].settings.treatment if "learning" in key]
     names = {
-        load_design(["learning=cold,seeded", f"learning.source={path}"]).name
+        load_design([*ONE_CELL, "learning=cold,seeded", f"learning.source={path}"]).name
         for path in ("results/a", "./results/a/", "/data/results/a")
     }
     assert len(names) == 1

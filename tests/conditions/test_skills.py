@@ -20,7 +20,7 @@ from ablate.simulator.behaviour import Behaviour, Fault
 from ablate.simulator.prompt import Answer
 from ablate.simulator.server import Simulator
 from tests.support.games import TINY_SOURCE, write_game
-from tests.support.runs import only, play, play_only, tiny, using
+from tests.support.runs import ONE_CELL, only, play, play_only, tiny, using
 from tests.support.tracking import runs_of
 
 QUICK = ("memory=skills", "history=reset", "memory.check_every=4")
@@ -280,7 +280,7 @@ def test_the_measures_reach_mlflow_and_the_report_and_what_is_undefined_stays_em
 )
 def test_a_bad_setting_is_refused(tmp_path, override):
     with pytest.raises(UsageError, match=override.split("=")[0].removeprefix("memory.")):
-        play(tmp_path, None, "memory=skills", override)
+        play(tmp_path, None, *ONE_CELL, "memory=skills", override)
 
 
 PLAYED = (

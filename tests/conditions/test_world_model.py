@@ -89,7 +89,7 @@ def on_tiny(folder, turns, *overrides):
 
 def test_plans_are_allowed_in_every_cell_or_in_none():
     def lengths(*overrides):
-        return {cell.settings.actions_per_turn for cell in load_design(overrides).cells}
+        return {cell.settings.actions_per_turn for cell in load_design([*ONE_CELL, *overrides]).cells}
 
     assert lengths("memory=none,world_model") == {20}
     assert lengths("memory=none,code") == lengths("memory=none,world_model", "actions_per_turn=1") == {1}
@@ -175,11 +175,11 @@ def test_a_plan_costs_one_command_which_replays_only_the_new_steps(tmp_path):
     )
     turns = [
         [write(counting + "CALLS = []\nfrom collections import defaultdict"), WAIT],
-        *[[f"ACTION6 1 1, {WAIT}, {WAIT}"]] * 4,
+        *[[f"ACTION6 1 1, {WAIT}, {WAIT}"]] * 2,
     ]
     turns += [[f"ACTION6 1 1, {DIE}, {WAIT}"], [f"ACTION6 1 1, {CLEAR}"], [WAIT]]
     played = on_tiny(tmp_path, turns)
-    assert (len(played.actions), played.summary.levels, played.commands) == (19, 1, 6)
+    assert (len(played.actions), played.summary.levels, played.commands) == (13, 1, 4)
     assert played.events("plan_refused") == played.events("plan_stopped") == []
 
 
@@ -275,7 +275,7 @@ def test_a_resumed_episode_sends_what_an_unbroken_one_does(tmp_path):
     with Simulator(record=True) as unbroken:
         _, card = only(play(tmp_path / "unbroken", unbroken, *overrides))
     assert {"backtest_passed", "plan_checked", "plan_stopped", "simplification_prompt"} <= card.events.keys()
-    with Simulator(Behaviour(faults=[Fault(kind="quota", every=9, from_request=9)]), record=True) as broken:
+    with Simulator(Behaviour(faults=[Fault(kind="quota", every=11, from_request=11)]), record=True) as broken:
         stops = next(n for n in count() if not load_manifest(play_only(tmp_path, broken, *overrides)).stopped)
     assert stops >= 2
     assert json.dumps(bodies(broken)) == json.dumps(bodies(unbroken))
