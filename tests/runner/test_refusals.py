@@ -56,5 +56,5 @@ def test_the_window_that_the_error_suggests_is_enough(tmp_path):
 
 def test_a_broken_game_that_is_not_chosen_is_no_obstacle(tmp_path):
     overrides = (*tiny(tmp_path), "limits.actions=1")
-    write_game(tmp_path / "games", "bare-v1", baseline_actions=None)
+    write_game(tmp_path / "games", "bare-v1", baseline_actions=[1])
     assert not play(tmp_path, None, *overrides, "suite.games=[tiny]").unscored

@@ -37,6 +37,8 @@ def connected(address: str | None) -> Iterator[None]:
         if threading.current_thread() is threading.main_thread():
             # Ray takes over SIGTERM, and does not give it back.
             stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        # Ray reads the variable only once, and may have been imported before it was set.
+        stack.enter_context(patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         # Ray would print pages of a lost node's log over the progress display.
         stack.enter_context(patch("ray._private.worker._worker_logs_enabled", False))
         stack.callback(ray.shutdown)
