@@ -21,6 +21,7 @@ MEANINGS = {
     "memory_calls": "memory's own calls per turn",
     "memory_tokens": "their input, and output",
     "token_ratio": "billed per counted token",
+    "cache_misses": "share of cache reads missed",
     "model_window": "the model's own limit",
     "seconds": "seconds per call",
     "noise": "SD between repeats",
@@ -33,6 +34,7 @@ _LIMITS = {
     "tool_calls": (0, 1000),
     "memory_calls": (0, 100),
     "token_ratio": (0.05, 20),
+    "cache_misses": (0, 1),
     "model_window": (1000, 10**8),
 }
 _GUESS_FOLD = 3.0
@@ -76,6 +78,7 @@ class Habits:
     memory_calls: float
     memory_tokens: float
     token_ratio: float
+    cache_misses: float
     model_window: float
     seconds: float
 
@@ -137,6 +140,7 @@ def _guesses(settings: Settings) -> dict[str, float]:
         "reasoning_tokens": 2000,
         "reply_tokens": 300,
         "token_ratio": 1,
+        "cache_misses": 0,
         "aside_tokens": 0,
         "seconds": 0,
     }

@@ -9,8 +9,9 @@ from ablate.cards.traffic import Usage
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Message
 from ablate.models import prices
+from ablate.planning.assumptions import Habits
 
-_SHORTEST_PREFIX = 1024
+SHORTEST_PREFIX = 1024
 _LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43_200}
 # Every listed price tier starts at a multiple of this.
 _TIER_STEP = 8000
@@ -38,16 +39,20 @@ def cache_rules(model: ModelSpec) -> CacheRules:
 class Cache:
     """One episode's. A request is written whole, and read back only where a later one starts with it."""
 
-    def __init__(self, model: ModelSpec, seconds_between_calls: float) -> None:
+    def __init__(self, model: ModelSpec, habits: Habits) -> None:
         self._rules = cache_rules(model)
-        self.lasts = seconds_between_calls < self._rules.seconds
+        self.hits = 1 - habits.cache_misses if habits.seconds < self._rules.seconds else 0
+        """The share of a written prefix that is read back."""
         self._counts_reasoning = model.counts_replayed_reasoning
         self._last: Sequence[Message] = []
         self._written: list[tuple[int, int]] = []
         """The messages and the tokens in each prefix of the last request that has been written."""
 
-    def use(self, messages: Sequence[Message], main_line: bool) -> tuple[int, int, int]:
-        """The input tokens, and those of them that are read and written."""
+    def use(self, messages: Sequence[Message], main_line: bool, repeats: float) -> tuple[int, float, float]:
+        """The input tokens, and those of them that are read and written.
+
+        `repeats` is the chance that the whole request has been sent before.
+        """
         shared = self._shared(messages)
         written = [prefix for prefix in self._written if prefix[0] <= shared]
         known, read = written[-1] if written else (0, 0)
@@ -55,10 +60,10 @@ class Cache:
         if main_line:
             system = [(1, messages[0].tokens)] if self._rules.keeps_system and not written else []
             self._last, self._written = messages, [*written, *system, (len(messages), size)]
-        if not self._rules.seconds or size < _SHORTEST_PREFIX:
+        if not self._rules.seconds or size < SHORTEST_PREFIX:
             return size, 0, 0
-        read = read if self.lasts and read >= _SHORTEST_PREFIX else 0
-        return size, read, size - read
+        cached = repeats * size + (1 - repeats) * self.hits * (read if read >= SHORTEST_PREFIX else 0)
+        return size, cached, size - cached
 
     def _shared(self, messages: Sequence[Message]) -> int:
         if messages[: len(self._last)] == self._last:
@@ -76,7 +81,7 @@ class Tariff:
         self._model = model
         self._rates: dict[int, tuple[float, ...]] = {}
 
-    def usd(self, size: int, read: int, written: int, output: float) -> float:
+    def usd(self, size: int, read: float, written: float, output: float) -> float:
         band = math.ceil(max(1, size) / _TIER_STEP) * _TIER_STEP
         if band not in self._rates:
             usages = (Usage(band), Usage(band, band), Usage(band, 0, band), Usage(band, 0, 0, band))

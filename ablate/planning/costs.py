@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -10,9 +11,10 @@ from ablate.config.specs import Settings
 from ablate.planning.assumptions import Figure, Range, cell_figures, habits
 from ablate.planning.caching import Tariff
 from ablate.planning.observations import Sampler
-from ablate.planning.pilot import Pilot, Trial
+from ablate.planning.pilot import Pilot
 from ablate.planning.rehearsal import Curve, rehearse
-from ablate.planning.stand_in import Tally
+from ablate.planning.stand_in import StandIn, Tally
+from ablate.planning.trial import Trial
 from ablate.tasks.arc.task import BUDGET_IN_BASELINES
 from ablate.tasks.protocol import Game, Suite
 
@@ -102,10 +104,20 @@ class CostModel:
         length, forecasts = max(1.0, habit.plan_length), dict[Game, Forecast]()
         checks = settings.model.gets_recovery_checks(self._checks)
         for group in self._sampler.groups(settings, length):
-            turns = max(actions[game] for game in group.games) / length
-            curve = asyncio.run(rehearse(settings, habit, group, tariff, turns))
-            forecasts |= {game: Forecast(curve, actions[game], length, checks) for game in group.games}
+            for repeats, games in self._by_repeats(settings, group.games, point).items():
+                model = StandIn(settings.model, habit, tariff, repeats)
+                turns = max(actions[game] for game in games) / length
+                curve = asyncio.run(rehearse(settings, group, model, turns))
+                forecasts |= {game: Forecast(curve, actions[game], length, checks) for game in games}
         return forecasts
+
+    def _by_repeats(self, settings: Settings, games: Sequence[Game], point: int) -> dict[float, list[Game]]:
+        """To a tenth, so that games can still share a rehearsal. The high end counts on no repeats."""
+        alike = defaultdict(list)
+        for game in games:
+            repeats = self._pilot.repeats(settings, game) if self._pilot and point != HIGH else 0
+            alike[round(repeats, 1)].append(game)
+        return alike
 
     def _trials(self, settings: Settings) -> list[Trial]:
         return self._pilot.nearest(settings) if self._pilot else []
@@ -117,10 +129,8 @@ def _fold(trials: Sequence[Trial]) -> float:
 
 
 def _pilot_actions(trials: Sequence[Trial], game: Game, limit: int | None) -> float:
-    def length(trial: Trial) -> int:
-        # One that was cut short would have gone on, so it counts for no less than is assumed with no pilot.
-        return max(trial.actions, 0 if trial.is_whole(limit) else sum(trial.slot.game.baselines))
-
     if own := [trial for trial in trials if trial.slot.game.version == game.version]:
-        return fmean(map(length, own))
-    return sum(game.baselines) * sum(map(length, trials)) / sum(sum(t.slot.game.baselines) for t in trials)
+        return fmean(trial.actions if trial.is_whole(limit) else trial.unstopped_actions for trial in own)
+    # Even under the same limit: a limit says nothing about the length of a game with other baselines.
+    baselines = sum(sum(trial.slot.game.baselines) for trial in trials)
+    return sum(game.baselines) * sum(trial.unstopped_actions for trial in trials) / baselines

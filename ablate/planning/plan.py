@@ -121,21 +121,20 @@ def _deviations(
 def _resized(design: Design, asked: Candidate, costs: CostModel) -> Candidate | None:
     """The design on frames smaller than the protocol's, with a window that keeps as many turns in view."""
     protocol = design.run.suite.protocol
-    if len({(cell.frames, cell.window) for cell in asked.cells}) > 1:
+    views = {(cell.frames, cell.window) for cell in asked.cells}
+    if len(views) > 1:
         return None
-    changes: dict[str, Any] = {"frames": "hex"} if asked.cells[0].frames == "official" else {}
+    ((frames, asked_window),) = views
+    changes: dict[str, Any] = {"frames": "hex"} if frames == "official" else {}
     window = matching_window(costs, [changed(cell, **changes) for cell in asked.cells], protocol)
     if window is None:
         return None
     changes["window"] = window
-    if (asked.cells[0].frames, asked.cells[0].window) == (
-        changes.get("frames", asked.cells[0].frames),
-        window,
-    ):
+    if changes == {"window": asked_window}:
         return replace(asked, changes=changes)
-    return Candidate(
-        [changed(cell, **changes) for cell in asked.cells], asked.games, asked.seeds, changes=changes
-    )
+    # Other settings make other episodes, so none of them has been played.
+    cells = [changed(cell, **changes) for cell in asked.cells]
+    return Candidate(cells, asked.games, asked.seeds, changes=changes)
 
 
 def _cells(design: Design, manifest: Manifest, asked: Candidate, costs: CostModel) -> Iterator[CellPlan]:

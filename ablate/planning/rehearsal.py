@@ -17,8 +17,6 @@ from ablate.episode.journal import Journal
 from ablate.episode.records import EpisodeStoppedError
 from ablate.episode.transcript import Kind, ToolCall, ToolResult
 from ablate.models.adapter import Request
-from ablate.planning.assumptions import Habits
-from ablate.planning.caching import Tariff
 from ablate.planning.observations import SAMPLE_SIZE, Group, Observation
 from ablate.planning.stand_in import StandIn, Tally
 
@@ -47,15 +45,14 @@ class Curve:
         return np.asarray(played + checks * self.per_check)
 
 
-async def rehearse(settings: Settings, habits: Habits, group: Group, tariff: Tariff, turns: float) -> Curve:
+async def rehearse(settings: Settings, group: Group, model: StandIn, turns: float) -> Curve:
     """`turns` is the most that will be read off the curve."""
-    model = StandIn(settings.model, habits, tariff)
     conversation = _conversation(settings, group, model)
     totals, cuts, overflows = [model.tally.row()], list[int](), False
     for turn, observation in zip(range(1, min(int(turns) + 2, _MOST_TURNS)), cycle(group.observations)):
         cuts_before = model.tally.cuts
         try:
-            await _play_turn(conversation, model, habits, observation, turn)
+            await _play_turn(conversation, model, observation, turn)
         except EpisodeStoppedError:
             overflows = True
             break
@@ -82,10 +79,8 @@ def _conversation(settings: Settings, group: Group, model: StandIn) -> Conversat
     return Conversation(context, reasoning, history, caller, journal, settings.model.cut_voids_reasoning)
 
 
-async def _play_turn(
-    conversation: Conversation, model: StandIn, habits: Habits, observation: Observation, turn: int
-) -> None:
-    context = conversation.context
+async def _play_turn(conversation: Conversation, model: StandIn, observation: Observation, turn: int) -> None:
+    context, habits = conversation.context, model.habits
     conversation.open_turn(partial(_opening, observation, model.filler(habits.recall_tokens), turn == 1))
     model.observation_tokens = context.size(context.open)
     for _ in range(int(turn * habits.tool_calls) - int((turn - 1) * habits.tool_calls)):

@@ -58,10 +58,13 @@ class _Sizer(Sizer):
 
 
 class StandIn:
-    def __init__(self, model: ModelSpec, habits: Habits, tariff: Tariff) -> None:
-        self._habits = habits
+    def __init__(self, model: ModelSpec, habits: Habits, tariff: Tariff, repeats: float) -> None:
+        """`repeats` is the share of cuts that leave a request which has been sent before."""
+        self.habits = habits
+        self._repeats = repeats
+        self._just_cut = False
         self._tariff = tariff
-        self._cache = Cache(model, habits.seconds)
+        self._cache = Cache(model, habits)
         self._tokens_per_word = habits.token_ratio * _count(model.encoding, " a" * 100) / 100
         self.sizer = _Sizer(model, habits.token_ratio)
         self.tally = Tally()
@@ -78,31 +81,32 @@ class StandIn:
     def record(self, record: Record) -> None:
         if isinstance(record, HistoryCut):
             self.tally.cuts += 1
+            self._just_cut = True
             # The call before the cut reads the cache. The one after it writes a prefix that nothing reads.
             after = max(0, record.tokens_after - self.observation_tokens)
-            output = self._habits.aside_tokens + _CHECK_TOKENS
-            for size, read in (
-                (self.last_size, self.last_size * self._cache.lasts),
-                (after, 0),
-            ):
+            output = self.habits.aside_tokens + _CHECK_TOKENS
+            for size, read in ((self.last_size, self.last_size * self._cache.hits), (after, 0)):
                 self.bill(self.checks, size, read, size - read, output)
 
     async def ask(self, request: Request, purpose: Purpose, turn: int) -> Answer:
         if request.compact_above:
             request = replace(request, messages=self._since_compaction(request.messages))
         reply = self._act(request, turn) if purpose == "act" else self._summary(request, turn)
-        size, read, written = self._cache.use(request.messages, main_line=purpose == "act")
+        repeats, self._just_cut = self._repeats * self._just_cut, False
+        size, read, written = self._cache.use(request.messages, purpose == "act", repeats)
         self.bill(self.tally, size, read, written, reply.tokens + reply.reasoning_tokens)
         return Answer(reply, Receipt(""))
 
-    def bill(self, tally: Tally, size: int, read: int, written: int, output: float, times: float = 1) -> None:
+    def bill(
+        self, tally: Tally, size: int, read: float, written: float, output: float, times: float = 1
+    ) -> None:
         tally.calls += times
         tally.input_tokens += times * size
         tally.cached_tokens += times * read
         tally.cache_write_tokens += times * written
         tally.output_tokens += times * output
         tally.usd += times * self._tariff.usd(size, read, written, output)
-        tally.seconds += times * self._habits.seconds
+        tally.seconds += times * self.habits.seconds
 
     def _since_compaction(self, messages: Sequence[Message]) -> Sequence[Message]:
         """The server skips what its compaction stands for, even while a tool loop still sends it."""
@@ -113,24 +117,24 @@ class StandIn:
 
     def _act(self, request: Request, turn: int) -> Message:
         self.last_size = self.sizer.size(request.messages)
-        if self.last_size > self._habits.model_window:
+        if self.last_size > self.habits.model_window:
             raise EpisodeStoppedError(Ending.OVERFLOW, "")
         self.tally.acting_calls += 1
         self.tally.turns_in_view += [message.kind for message in request.messages].count("observation")
-        visible, thought = round(self._habits.reply_tokens), round(self._habits.reasoning_tokens)
+        visible, thought = round(self.habits.reply_tokens), round(self.habits.reasoning_tokens)
         parts: tuple[Part, ...] = (Reasoning({}), Text("")) if thought else (Text(""),)
         reply = Message("reply", parts, visible, turn, thought)
         if request.compact_above and self.last_size + visible + thought > request.compact_above:
-            tokens = visible + round(self._habits.summary_tokens)
+            tokens = visible + round(self.habits.summary_tokens)
             return replace(reply, parts=(*parts, self._compaction()), tokens=tokens)
         return reply
 
     def _summary(self, request: Request, turn: int) -> Message:
-        tokens = max(2, round(self._habits.summary_tokens))
+        tokens = max(2, round(self.habits.summary_tokens))
         if request.compact_now:
             return Message("reply", (self._compaction(),), tokens, turn)
-        return Message("reply", (Text(self.filler(tokens)),), tokens, turn, round(self._habits.aside_tokens))
+        return Message("reply", (Text(self.filler(tokens)),), tokens, turn, round(self.habits.aside_tokens))
 
     def _compaction(self) -> Compaction:
         # A blob is sized by its length.
-        return Compaction({"blob": "12345" * round(self._habits.summary_tokens)})
+        return Compaction({"blob": "12345" * round(self.habits.summary_tokens)})

@@ -6,8 +6,9 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Column, Table
 
-from ablate.analysis.inference import ALPHA
+from ablate.analysis.inference import ALPHA, fewest_games
 from ablate.analysis.power import POWER
+from ablate.analysis.sentences import count
 from ablate.planning.assumptions import MEANINGS
 from ablate.planning.outline import Estimate, Option, Plan
 
@@ -25,15 +26,19 @@ def print_plan(console: Console, plan: Plan) -> None:
     design = plan.design
     console.print(f"Plan for {plan.name}{' (simulated)' * plan.simulated}", style="bold")
     distinct = sum(cell.same_as is None for cell in plan.cells)
-    counts = " x ".join(map(_count, (distinct, design.games, design.seeds), ("cell", "game", "seed")))
-    done = f", {plan.finished:,} finished, {_dollars(plan.spent_usd)} spent" * (plan.spent_usd != 0)
-    console.print(f"{counts} = {_count(design.episodes, 'episode')}{done}")
+    counts = " x ".join(map(count, (distinct, design.games, design.seeds), ("cell", "game", "seed")))
+    done = f", {plan.finished:,} finished, {_dollars(plan.spent_usd)} spent" * _has_begun(plan)
+    console.print(f"{counts} = {count(design.episodes, 'episode')}{done}")
     for section in (_cells, _totals, _power, _window, _cheaper, _cap, _assumptions):
         section(console, plan)
     _heading(console, "Notes")
     for note in plan.notes:
         _paragraph(console, note)
     _paragraph(console, f"Prices: {'; '.join(plan.prices)}.")
+
+
+def _has_begun(plan: Plan) -> bool:
+    return bool(plan.finished) or plan.spent_usd != 0
 
 
 def _cells(console: Console, plan: Plan) -> None:
@@ -73,7 +78,7 @@ def _cells(console: Console, plan: Plan) -> None:
 
 
 def _totals(console: Console, plan: Plan) -> None:
-    _heading(console, "Still to play" if plan.spent_usd != 0 else "Cost")
+    _heading(console, "Still to play" if _has_begun(plan) else "Cost")
     labels = _ROWS | {"hours": f"Hours, {plan.concurrency:,} at once"}
     rows = [
         [label, *_range(plan.remaining[name], _dollars if name == "usd" else _number)]
@@ -86,8 +91,8 @@ def _power(console: Console, plan: Plan) -> None:
     if not plan.detectable:
         return
     _heading(console, f"Smallest detectable effect, in RHAE points ({POWER:.0%} power, p < {ALPHA:g})")
-    if plan.design.games < 2:
-        _paragraph(console, "None: an effect needs at least two games.")
+    if plan.design.games < (needed := fewest_games(len(plan.detectable))):
+        _paragraph(console, f"None: no effect of this design can be resolved on fewer than {needed} games.")
     else:
         _table(
             console, ["Effect", "Points"], [[name, _tenths(size)] for name, size in plan.detectable.items()]
@@ -109,7 +114,7 @@ def _cheaper(console: Console, plan: Plan) -> None:
 def _cap(console: Console, plan: Plan) -> None:
     if plan.cap_usd is None:
         return
-    _heading(console, f"The most informative design within ${plan.cap_usd:,g}, at the expected cost")
+    _heading(console, f"The most informative design within ${plan.cap_usd:,.12g}, at the expected cost")
     if plan.within_cap:
         _options(console, plan.within_cap)
     elif None in (plan.design.usd, plan.spent_usd):
@@ -134,7 +139,7 @@ def _options(console: Console, options: Sequence[Option]) -> None:
     for option in options:
         if len(overrides := " ".join(option.overrides) or "as it is") > 32:
             long.append(overrides)
-            overrides = f"({len(long)}) {option.games} games, {_count(option.seeds, 'seed')}"
+            overrides = f"({len(long)}) {option.games} games, {count(option.seeds, 'seed')}"
         cost = _dollars(option.usd) if priced else _number(option.tokens)
         effects = map(_tenths, (option.main_effect, option.interaction))
         rows.append([overrides + " *" * option.off_protocol, f"{option.episodes:,}", cost, *effects])
@@ -174,14 +179,11 @@ def _range(estimate: Estimate | None, show: Callable[[float], str]) -> list[str]
     return list(map(show, (estimate.low, estimate.expected, estimate.high))) if estimate else ["unknown"] * 3
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _number(value: float) -> str:
     """To three figures, which is more than a plan knows."""
+    value = float(f"{value:.3g}")
     size, suffix = next((unit for unit in ((1e9, "B"), (1e6, "M")) if value >= unit[0]), (1, ""))
-    return f"{round(float(f'{value / size:.3g}'), 3):,g}{suffix}"
+    return f"{round(value / size, 3):,g}{suffix}"
 
 
 def _dollars(value: float | None) -> str:

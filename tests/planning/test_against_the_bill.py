@@ -58,3 +58,24 @@ def test_each_arm_and_protocol(tmp_path, arm):
     with Simulator(player=player) as simulator:
         pilot = play(tmp_path, simulator, *settings)
     assert_close(*planned(tmp_path, pilot, *settings), simulator.bill, 0.2)
+
+
+def test_a_request_that_is_repeated_after_a_cut_is_read_from_the_cache(tmp_path):
+    settings = (*tiny(tmp_path), "recovery_checks=false", "limits.actions=30", "history=reset")
+    with Simulator(player=saying("ACTION2")) as simulator:
+        pilot = play(tmp_path, simulator, *settings)
+    plan, _ = planned(tmp_path, pilot, *settings)
+    assert simulator.bill.cached_tokens > 0.9 * simulator.bill.input_tokens
+    assert plan.design.usd == pytest.approx(pilot.charged.usd, rel=0.2)
+    assert plan.remaining["usd"].high > 3 * plan.remaining["usd"].expected
+
+
+def test_a_server_that_caches_nothing_is_planned_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("ablate.simulator.chat.request._CACHE_SECONDS", 0)
+    settings = (*tiny(tmp_path), "recovery_checks=false", "limits.actions=20", "model=sim_chat")
+    settings += ("model.price.cache_write=5",)
+    with Simulator(player=saying("ACTION2")) as simulator:
+        pilot = play(tmp_path, simulator, *settings)
+    plan, _ = planned(tmp_path, pilot, *settings)
+    assert plan.remaining["cached_tokens"].expected == simulator.bill.cached_tokens == 0
+    assert plan.design.usd == pytest.approx(pilot.charged.usd, rel=0.2)

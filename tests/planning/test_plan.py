@@ -13,6 +13,7 @@ from ablate.planning.caching import Tariff
 from ablate.planning.plan import make_plan
 from ablate.planning.terminal import print_plan
 from ablate.simulator.server import Simulator
+from tests.support.games import write_game
 from tests.support.runs import ONE_CELL, ablate, play, saying, tiny
 
 REAL = ("model=openai", "model.encoding=bytes")
@@ -119,6 +120,23 @@ def test_a_pilot_that_was_cut_short_does_not_shorten_the_episodes(tmp_path):
         "assumed",
         "pilot",
     ]
+
+
+def test_a_pilot_that_reached_the_limit_does_not_shorten_a_smaller_game(tmp_path):
+    pilot = pilot_of(tmp_path, "limits.actions=10").folder
+    write_game(tmp_path / "games", "small-v1", baseline_actions=[20, 20, 20])
+    result = plan(tmp_path, *tiny(tmp_path), "limits.actions=10", "suite.games=[small]", pilot=pilot)
+    assert (result.assumptions[0].name, result.assumptions[0].value.expected) == ("actions", 10)
+
+
+def test_a_free_run_shows_what_is_finished_and_too_few_games_say_so(tmp_path):
+    free = [f"model.price.{kind}=0" for kind in ("input", "output", "cache_read", "cache_write")]
+    settings = ("limits.actions=2", "reasoning=discard,retain", *free)
+    pilot_of(tmp_path, *settings)
+    write_game(tmp_path / "games", "more-v1")
+    text = printed(plan(tmp_path, *tiny(tmp_path), *settings))
+    assert "2 finished" in text and "Still to play" in text
+    assert "fewer than 6 games" in text
 
 
 def test_longer_reasoning_in_the_pilot_gets_a_larger_window(tmp_path):
