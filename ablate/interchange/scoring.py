@@ -14,7 +14,7 @@ from ablate.tasks.arc.rhae import rhae
 
 _OLDER_CAP = 100.0
 _ROUNDING = 0.051
-_LARGEST_SCORECARD = 2**26
+_LARGEST_SCORECARD = 64_000_000
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,7 @@ def _read(file: Path) -> list[Play]:
             if _is_recorded(first):
                 plays = list(recording_plays(file, text))
             else:
-                document = json.loads(text.read(_LARGEST_SCORECARD))
-                cards = filter(is_scorecard, document if isinstance(document, list) else [document])
-                plays = [play for card in cards for play in scorecard_plays(file, card)]
+                plays = _scorecards(file, text.read(_LARGEST_SCORECARD + 1))
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
@@ -98,6 +96,16 @@ def _read(file: Path) -> list[Play]:
     if not plays:
         raise UsageError(f"{file} holds no play. Name an ARC scorecard or recording.")
     return plays
+
+
+def _scorecards(file: Path, text: str) -> list[Play]:
+    if len(text) > _LARGEST_SCORECARD:
+        raise UsageError(
+            f"{file} holds over {_LARGEST_SCORECARD // 10**6} MB. Give each scorecard its own file."
+        )
+    document = json.loads(text)
+    cards = filter(is_scorecard, document if isinstance(document, list) else [document])
+    return [play for card in cards for play in scorecard_plays(file, card)]
 
 
 def _is_recorded(line: str) -> bool:

@@ -36,6 +36,25 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 def compare_table(path: Path, factors: Sequence[str], metric: str | None = None) -> Analysis:
     """Without a `metric`, whichever of the suites' scores the table has."""
+    table, metric = _read(path, factors, metric)
+    table, skipped = _without_remarks(table, factors, metric)
+    episodes = _episodes(table, factors, metric)
+    arms = {factor: episodes[factor].unique().tolist() for factor in factors}
+    for factor, found in arms.items():
+        _refuse_twins(path, factor, found)
+        if len(found) == 1:
+            raise UsageError(f"{path} has only one value of '{factor}', so it is not a factor. Leave it out.")
+    analysis = analyse(episodes, arms, [metric], _schedule(episodes))
+    notes = [*_doubts(episodes, factors, metric), *_suspected_means(analysis.per_game)]
+    if skipped:
+        notes.insert(0, f"These rows are totals or remarks, and are left out: lines {listing(skipped)}.")
+    if absent := sorted(set(episodes["game"]) - set(analysis.per_game.index)):
+        notes.append(f"These games lack a result that counts in some cell: {listing(absent)}.")
+    return replace(analysis, warnings=(*notes, *analysis.warnings))
+
+
+def _read(path: Path, factors: Sequence[str], metric: str | None) -> tuple[Table, str]:
+    """The table, and the name of its metric's column."""
     titles = {"game": _GAME_TITLES} | ({} if metric else {SCORE: _OTHER_SCORE.replace("_", "")})
     optional = _OUR_COLUMNS if metric else (*_OUR_COLUMNS, _OTHER_SCORE)
     metric = metric or SCORE
@@ -48,30 +67,17 @@ def compare_table(path: Path, factors: Sequence[str], metric: str | None = None)
             "Name each factor's column once, as in --factors a,b. The game and metric are not factors."
         )
     table = read_table(path, dict.fromkeys(names, "") | titles, optional)
-    if table.columns.get(_OTHER_SCORE) == table.columns[metric]:
-        metric = _OTHER_SCORE
-    table, skipped = _without_remarks(table, factors, metric)
+    return table, _OTHER_SCORE if table.columns.get(_OTHER_SCORE) == table.columns[metric] else metric
+
+
+def _episodes(table: Table, factors: Sequence[str], metric: str) -> pd.DataFrame:
     episodes = pd.DataFrame({name: _labels(table, name) for name in ("game", *factors)})
     # A score summed from floats can pass 100 in its last digit.
     limits = (0, BEST_SCORE + 1e-9) if metric in SCORES else (-inf, inf)
     episodes[metric] = read_numbers(table, metric, limits)
     for name in (name for name in _OUR_COLUMNS if name in table.columns and name not in episodes):
         episodes[name] = _flags(table) if name == "simulated" else [c.lower() for c in table.columns[name]]
-    arms = {factor: episodes[factor].unique().tolist() for factor in factors}
-    for factor, found in arms.items():
-        _refuse_twins(path, factor, found)
-    if constant := [factor for factor, found in arms.items() if len(found) == 1]:
-        raise UsageError(
-            f"{path} has only one value of '{constant[0]}', so it is not a factor. Leave it out."
-        )
-    analysis = analyse(episodes, arms, [metric], _schedule(episodes))
-    notes = (
-        [f"These rows are totals or remarks, and are left out: lines {listing(skipped)}."] if skipped else []
-    )
-    notes += [*_doubts(episodes, factors, metric), *_suspected_means(analysis.per_game)]
-    if absent := sorted(set(episodes["game"]) - set(analysis.per_game.index)):
-        notes.append(f"These games lack a result that counts in some cell: {listing(absent)}.")
-    return replace(analysis, warnings=(*notes, *analysis.warnings))
+    return episodes
 
 
 def _without_remarks(table: Table, factors: Sequence[str], metric: str) -> tuple[Table, list[str]]:

@@ -20,23 +20,9 @@ _NOTATIONS = {
 def read_numbers(table: Table, column: str, limits: tuple[float, float] = (-inf, inf)) -> list[float]:
     """NaN where a cell is empty. `45.6%` is 45.6. The rest of the column settles what 1,234 means."""
     cells = table.columns[column]
-    meanings: dict[str, dict[str, float]] = {}
+    meanings = {cell: _within(table, column, cell, limits) for cell in dict.fromkeys(cells)}
+    marks = {mark for found in meanings.values() if len(found) == 1 for mark in found}
     numbers: dict[str, float] = {}
-    marks: set[str] = set()
-    for cell in dict.fromkeys(cells):
-        if (plain := _PLAIN.fullmatch(cell)) and limits[0] <= (n := float(cell.replace(",", "."))) <= limits[
-            1
-        ]:
-            numbers[cell] = n
-            marks.add(plain[1])
-            continue
-        found = _meanings(cell)
-        meanings[cell] = {mark: n for mark, n in found.items() if not (n < limits[0] or n > limits[1])}
-        if not meanings[cell]:
-            wanted = f"between {limits[0]:g} and {limits[1]:g}" if found else "a number"
-            problem = f"{column} is {cell[:40]!r}, which is not {wanted}. Correct it, or leave it empty."
-            raise table.error(cells.index(cell), problem)
-    marks |= {mark for found in meanings.values() if len(found) == 1 for mark in found}
     for cell, found in meanings.items():
         if len(found) == 1 or isnan(found["."]) or found["."] == found[","]:
             numbers[cell] = next(iter(found.values()))
@@ -45,12 +31,23 @@ def read_numbers(table: Table, column: str, limits: tuple[float, float] = (-inf,
         elif table.dot_is_decimal and "." in cell and not marks:
             numbers[cell] = found["."]
         else:
-            problem = f"{cell!r} could be {found['.']:g} or {found[',']:g}. Save {column} without separators"
             raise table.error(
-                cells.index(cell), f"{problem} of thousands, or with another count of decimals."
+                cells.index(cell),
+                f"{cell!r} could be {found['.']:g} or {found[',']:g}. "
+                f"Save {column} without separators of thousands, or with another count of decimals.",
             )
     _refuse_mixed_scales(table, column, numbers)
     return [numbers[cell] for cell in cells]
+
+
+def _within(table: Table, column: str, cell: str, limits: tuple[float, float]) -> dict[str, float]:
+    """The cell's meanings that lie within the limits. There must be one."""
+    found, (low, high) = _meanings(cell), limits
+    if possible := {mark: n for mark, n in found.items() if isnan(n) or low <= n <= high}:
+        return possible
+    wanted = f"between {low:g} and {high:g}" if found else "a number"
+    problem = f"{column} is {cell[:40]!r}, which is not {wanted}. Correct it, or leave it empty."
+    raise table.error(table.columns[column].index(cell), problem)
 
 
 def _refuse_mixed_scales(table: Table, column: str, numbers: dict[str, float]) -> None:
@@ -63,6 +60,8 @@ def _refuse_mixed_scales(table: Table, column: str, numbers: dict[str, float]) -
 
 def _meanings(cell: str) -> dict[str, float]:
     """The value under each decimal mark that can explain the text."""
+    if plain := _PLAIN.fullmatch(cell):
+        return {plain[1]: float(cell.replace(",", "."))}
     text = cell.lower()
     if text in _MISSING:
         return {".": nan, ",": nan}
