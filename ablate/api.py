@@ -4,6 +4,7 @@ import asyncio
 import io
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -24,6 +25,9 @@ from ablate.runner.progress import Watcher
 from ablate.tabular.comparison import compare_table
 
 __all__ = ["Experiment", "UsageError", "compare", "load", "run", "run_async"]
+
+
+_console = partial(Console, highlight=False, markup=False, emoji=False, force_jupyter=False)
 
 
 class Experiment:
@@ -69,9 +73,8 @@ class Experiment:
 
     def __repr__(self) -> str:
         text = io.StringIO()
-        print_results(
-            Console(file=text, width=100, markup=False, emoji=False, force_jupyter=False), self._results
-        )
+        # A notebook's kernel sets FORCE_COLOR, which would put colour codes in the string.
+        print_results(_console(file=text, width=100, color_system=None), self._results)
         return text.getvalue().strip()
 
 
@@ -115,10 +118,7 @@ def _start(overrides: Sequence[str], quiet: bool) -> BackgroundRun:
     if not all(isinstance(override, str) for override in overrides):
         raise UsageError('Give each override as a string of its own: run("seeds=5", "memory=prose,code").')
     # Plain lines: a notebook cannot redraw a bar from another thread.
-    console = Console(
-        highlight=False, markup=False, emoji=False, force_jupyter=False, force_interactive=False
-    )
-    return BackgroundRun(overrides, Watcher() if quiet else LiveDisplay(console))
+    return BackgroundRun(overrides, Watcher() if quiet else LiveDisplay(_console(force_interactive=False)))
 
 
 def _conclude(started: BackgroundRun, results: Results) -> Experiment:

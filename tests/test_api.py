@@ -34,7 +34,8 @@ def test_importing_loads_nothing():
 
 
 @pytest.mark.filterwarnings("ignore:2 games are too few", "ignore:Simulated model")
-def test_the_documented_examples_run_inside_an_event_loop(capsys):
+def test_the_documented_examples_run_inside_an_event_loop(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # As a notebook's kernel does.
     page, names = (Path(__file__).parents[1] / "docs/python.md").read_text(), {}
 
     async def notebook():
@@ -46,6 +47,7 @@ def test_the_documented_examples_run_inside_an_event_loop(capsys):
     assert {*experiment.effects["verdict"], *experiment.cells["verdict"]} == {"inert"}
     assert experiment.simulated and experiment.finished
     assert "Effects on RHAE (simulated)" in capsys.readouterr().out
+    assert "\x1b" not in repr(experiment)
     saved = pd.read_csv(experiment.folder / "episodes.csv")
     pd.testing.assert_frame_equal(experiment.episodes, saved, check_dtype=False)
     cells = experiment.cells.query("metric == 'output_tokens'").set_index("cell")["mean"]

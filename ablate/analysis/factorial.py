@@ -55,6 +55,10 @@ class Analysis:
     findings: tuple[str, ...]
     """A sentence for each effect on the main metric, in the order of `effects`."""
 
+    def rows(self, table: pd.DataFrame, metric: str | None = None) -> list[sentences.Row]:
+        """One metric's rows of one of the tables; the main metric's by default."""
+        return list(table[table["metric"] == (metric or self.metric)].to_dict("records"))
+
 
 def analyse(
     table: pd.DataFrame,

@@ -31,7 +31,11 @@ def experiment_readme(
         table(["Cell", "Score", "Memory card"], scores),
         *_section("Findings", _bullets(study.analysis.findings)),
         *_section("Warnings", _bullets(line for line in study.analysis.warnings if line not in notices)),
-        *(f"![{name}](figures/{name}.svg)" for name in ("interaction", "effects") if name in figures),
+        *(
+            f"![{name}](figures/{name}.svg)"
+            for name in ("interaction", "scores", "effects")
+            if name in figures
+        ),
         "## Memory cards",
         *(block for label in study.cards for block in _card(label, f"cards/{label}")),
         "## Reproduce",

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ablate.cards import wording
 from ablate.cards.card import NOT_OBSERVED, Card, Score
+from ablate.reporting.wording import printable
 
 _WIDTH, _MARGIN, _COLUMN = 720, 24, 196
 _INK, _MUTED, _RULE, _ACCENT = "#1f2328", "#59636e", "#d1d9e0", "#0b5cad"
@@ -24,13 +25,13 @@ class _Page:
         return SubElement(self.root, tag, spelt)
 
     def label(self, text: str, x: float, y: float, size: int = 13, fill: str = _INK, **style: str) -> None:
-        self.add("text", x=x, y=y, font_size=size, fill=fill, **style).text = _printable(text)
+        self.add("text", x=x, y=y, font_size=size, fill=fill, **style).text = printable(text)
 
     def paragraph(
         self, text: str, x: float = _MARGIN, size: int = 13, fill: str = _INK, **style: str
     ) -> None:
         em = size * _CHARACTER_WIDTH * (1.15 if style else 1)
-        for line in textwrap.wrap(_printable(text), int((_WIDTH - _MARGIN - x) / em)):
+        for line in textwrap.wrap(printable(text), int((_WIDTH - _MARGIN - x) / em)):
             self.y += round(size * 1.4)
             self.label(line, x, self.y, size, fill, **style)
 
@@ -42,7 +43,7 @@ class _Page:
 
 def card_svg(card: Card, notices: Sequence[str] = ()) -> str:
     page = _Page()
-    page.add("title").text = _printable(" ".join([f"Memory card: {card.name}.", *wording.headlines(card)]))
+    page.add("title").text = printable(" ".join([f"Memory card: {card.name}.", *wording.headlines(card)]))
     frame = page.add("rect", x=0.5, y=0.5, width=_WIDTH - 1, rx=8, fill="#fff", stroke=_RULE)
     page.y = 14
     page.paragraph("MEMORY CARD", size=11, fill=_MUTED, letter_spacing="1")
@@ -116,8 +117,3 @@ def _fields(page: _Page, card: Card) -> None:
         page.y += 5
         page.label(title, _MARGIN, page.y + 18, font_weight="600")
         page.paragraph(observed, _COLUMN, fill=_MUTED if observed == NOT_OBSERVED else _INK)
-
-
-def _printable(text: str) -> str:
-    """XML cannot hold control characters, even escaped."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,6 +1,7 @@
 """The results that end a run, for a terminal or a pipe."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from math import isnan
 
 from rich import box
@@ -9,12 +10,21 @@ from rich.table import Table
 from rich.text import Text
 
 from ablate.analysis import Analysis
-from ablate.analysis.inference import ENOUGH_GAMES
 from ablate.analysis.sentences import Row, count, metric_name, number
+from ablate.cards.wording import SIMULATED
+from ablate.reporting.wording import (
+    decision,
+    estimate,
+    few_games_note,
+    few_games_note_with_p,
+    interval,
+    printable,
+    probability,
+    ratio,
+    ratio_columns,
+)
 
 RATIOS = {"output_tokens": "output tokens", "usd": "dollars"}
-NO_RATIO = {"no_games": "unknown", "both_zero": "both zero", "zero_reference": "up from zero"}
-FEW_GAMES = "*"
 UNCONFIRMED = "!"
 LABEL_WIDTH = 26
 
@@ -26,7 +36,7 @@ def print_analysis(console: Console, analysis: Analysis, caveats: Sequence[str] 
         console.print(Group(Text(), _text(title + mark, "bold"), body))
     warnings = [*analysis.warnings, *caveats]
     if analysis.simulated:
-        warnings.append("The model is simulated: these results say nothing about any real model.")
+        warnings.append(SIMULATED)
     if warnings:
         console.print(Group(Text(), _text("Warnings", "bold yellow"), _bullets(warnings)))
 
@@ -35,7 +45,7 @@ def _sections(analysis: Analysis) -> Iterator[tuple[str, RenderableType]]:
     metric = metric_name(analysis.metric)
     size = f"{count(len(analysis.per_game), 'game')}, {count(analysis.counted, 'episode')}"
     yield f"Mean {metric} with 95% intervals: {size}", _cells(analysis)
-    effects = analysis.effects[analysis.effects["metric"] == analysis.metric].to_dict("records")
+    effects = analysis.rows(analysis.effects)
     if not effects or not analysis.counted:
         return
     yield f"Effects on {metric}", _effects(analysis, effects)
@@ -48,8 +58,8 @@ def _sections(analysis: Analysis) -> Iterator[tuple[str, RenderableType]]:
 
 def _cells(analysis: Analysis) -> Table:
     shown, doubts = {}, analysis.doubts
-    for row in analysis.cells[analysis.cells["metric"] == analysis.metric].to_dict("records"):
-        mean = "no score" if isnan(row["mean"]) else f"{number(row['mean'])} {_interval(row)}"
+    for row in analysis.rows(analysis.cells):
+        mean = estimate(row, "mean")
         shown[row["arms"]] = mean + (f" ({doubts[row['arms']]})" if row["arms"] in doubts else "")
     factors = list(analysis.factors.items())
     # More than three columns of intervals do not fit in 80 characters.
@@ -67,20 +77,17 @@ def _effects(analysis: Analysis, effects: Sequence[Row]) -> Group:
     rows = [
         [
             _label(analysis, row["effect"]),
-            "-" if isnan(row["estimate"]) else number(row["estimate"], "+"),
-            _interval(row, "+"),
-            _probability(row["p_decision"]),
-            "resolved" if row["resolved"] else "not resolved",
+            "none" if isnan(row["estimate"]) else number(row["estimate"], "+"),
+            interval(row, "+"),
+            probability(row),
+            decision(row),
         ]
         for row in effects
     ]
-    table = _table(["effect", "estimate", "95% interval", "p (Holm)", "result"], rows)
-    notes = []
-    if any(row["flag"] == "few_games_differ" for row in effects):
-        notes.append(f"{FEW_GAMES} Fewer than {ENOUGH_GAMES} games differ: p is the sign-flip test's.")
+    notes = few_games_note_with_p(effects)
     if analysis.doubts:
         notes.append(f"{UNCONFIRMED} Rests on a cell whose memory card is not confirmed.")
-    return Group(table, *(_text(note, "dim") for note in notes))
+    return _noted(_table(["effect", "estimate", "95% interval", "p (Holm)", "result"], rows), notes)
 
 
 def _bounds(analysis: Analysis) -> Table:
@@ -92,33 +99,18 @@ def _bounds(analysis: Analysis) -> Table:
 
 
 def _ratios(analysis: Analysis) -> Group | None:
-    ratios = analysis.ratios
-    metrics = [metric for metric in RATIOS if ratios["games"][ratios["metric"] == metric].any()]
-    if not metrics:
+    columns = ratio_columns(analysis, RATIOS)
+    if not columns:
         return None
-    rows: dict[str, list[str]] = {}
-    few_games = False
-    for metric in metrics:
-        for row in ratios[ratios["metric"] == metric].to_dict("records"):
-            shown = NO_RATIO.get(row["flag"]) or f"{number(row['ratio'])}x {_interval(row)}"
-            rows.setdefault(row["effect"], [_label(analysis, row["effect"])]).append(shown)
-            few_games |= row["flag"] == "few_games_differ"
-    table = _table(["over the reference", *(RATIOS[metric] for metric in metrics)], rows.values())
-    note = _text(f"{FEW_GAMES} Fewer than {ENOUGH_GAMES} games differ: it may be too narrow.", "dim")
-    return Group(table, note) if few_games else Group(table)
+    rows = (
+        [_label(analysis, found[0]["effect"]), *map(ratio, found)]
+        for found in zip(*columns.values(), strict=True)
+    )
+    return _noted(_table(["over the reference", *columns], rows), few_games_note(chain(*columns.values())))
 
 
-def _interval(row: Row, sign: str = "") -> str:
-    if isnan(row["low"]):
-        return "[no interval]"
-    mark = FEW_GAMES if row.get("flag") == "few_games_differ" else ""
-    return f"[{number(row['low'], sign)}, {number(row['high'], sign)}]{mark}"
-
-
-def _probability(p: float) -> str:
-    if isnan(p):
-        return "-"
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
+def _noted(table: Table, notes: Iterable[str]) -> Group:
+    return Group(table, *(_text(note, "dim") for note in notes))
 
 
 def _label(analysis: Analysis, effect: str) -> str:
@@ -152,4 +144,4 @@ def _bullets(sentences: Iterable[str]) -> Table:
 
 def _text(text: str, style: str = "") -> Text:
     """Names are user text: neither rich markup nor a terminal's control codes take effect."""
-    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), style)
+    return Text(printable(text), style)

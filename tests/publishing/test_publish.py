@@ -156,7 +156,7 @@ def test_a_lone_card_is_published_without_its_secrets(audited, tmp_path, monkeyp
 def test_text_stays_text(audited, tmp_path):
     name = "<script>*x*](y)&amp;\x07"
     command("publish", audited(name=name), "--out", tmp_path / "out")
-    assert name[:-1] in list(ElementTree.parse(tmp_path / "out/card.svg").getroot().itertext())
+    assert name[:-1] + r"\x07" in list(ElementTree.parse(tmp_path / "out/card.svg").getroot().itertext())
     html = MarkdownIt().render((tmp_path / "out/README.md").read_text())
     assert "<script>" not in html and "<em>" not in html and 'href="y"' not in html
 

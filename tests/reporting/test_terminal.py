@@ -35,7 +35,7 @@ def test_two_factors_print_as_a_grid_with_effects_ratios_and_findings():
 def test_every_section_says_that_it_is_simulated():
     sections = printed(analyse(episodes(TWO_BY_TWO).assign(simulated=True), TWO_BY_TWO)).split("\n\n")
     assert len(sections) == 5
-    assert all("simulated" in section for section in sections)
+    assert all("simulated" in section.lower() for section in sections)
 
 
 def test_only_results_that_rest_on_an_unconfirmed_cell_say_so():

@@ -1,20 +1,17 @@
 """The look that all figures share, and their files."""
 
 import textwrap
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
-import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ablate.reporting.figures.study import Study
-from ablate.reporting.lineage.episode import printable
+from ablate.reporting.wording import printable
 
 # In inches. It fits a paper's text width, and a phone shows its text at nearly full size.
 WIDTH = 5.2
@@ -23,10 +20,7 @@ INK, MUTED, RULE = "#1c1c1c", "#595959", "#e3e3e3"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vP"
 _TITLE_LINE, _NOTE_LINE, _MARGIN = 0.19, 0.122, 0.08
-_STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "ablate",
-    "text.parse_math": False,
+STYLE = {
     "font.size": 8.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Helvetica", "Arial"],
     "text.color": INK,
@@ -107,15 +101,6 @@ def first[T](items: Sequence[T], limit: int, noun: str) -> tuple[Sequence[T], li
     """As many as a figure has room for, and a note if that is not all."""
     note = f"Shows the first {limit} of {len(items):,} {noun}."
     return items[:limit], [note] if len(items) > limit else []
-
-
-@contextmanager
-def house_style() -> Iterator[None]:
-    with mpl.rc_context(), warnings.catch_warnings():
-        mpl.rcdefaults()  # With a user's usetex, a name would be run as LaTeX.
-        mpl.rcParams.update(_STYLE)
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        yield
 
 
 def render(name: str, chart: Chart, study: Study) -> Plate:

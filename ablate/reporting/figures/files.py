@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ablate.files import write_atomically
 from ablate.reporting.figures import context, forest, learning, scores, tables
-from ablate.reporting.figures.chart import Chart, Plate, house_style, render
+from ablate.reporting.figures.chart import STYLE, Chart, Plate, render
 from ablate.reporting.figures.study import Study
 from ablate.reporting.figures.table import Table, to_latex, to_markdown
+from ablate.reporting.isolation import drawing
 from ablate.reporting.lineage.episode import Traced
 from ablate.reporting.lineage.graph import save_graph
 
@@ -39,7 +40,7 @@ _GRAPH = "lineage"
 def write_figures(study: Study, folder: Path) -> dict[str, Plate]:
     """NAME.svg and NAME.png in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    with house_style():
+    with drawing(STYLE):
         charts = ((draw.__name__, draw(study)) for draw in FIGURES)
         plates = {name: render(name, chart, study) for name, chart in charts if chart}
     for plate in plates.values():

@@ -5,7 +5,8 @@ from math import isnan
 
 from ablate.reporting.figures.chart import COLOURS, MUTED, RULE, Chart, canvas, first, wrapped
 from ablate.reporting.figures.scores import label_rows
-from ablate.reporting.figures.study import Study, estimate, few_games_note
+from ablate.reporting.figures.study import Study
+from ablate.reporting.wording import estimate, few_games_note
 
 _MOST_ROWS = 20
 _MOST_SIMPLE = 6
@@ -14,10 +15,10 @@ _MOST_SIMPLE = 6
 def effects(study: Study) -> Chart | None:
     """Main effects and interactions, and below them the simple effects if they are few."""
     analysis = study.analysis
-    main, cut = first(study.rows(analysis.effects), _MOST_ROWS, "effects")
+    main, cut = first(analysis.rows(analysis.effects), _MOST_ROWS, "effects")
     if not main or not analysis.counted:
         return None
-    simple = study.rows(analysis.simple_effects)
+    simple = analysis.rows(analysis.simple_effects)
     rows = [*main, *(simple if len(simple) <= _MOST_SIMPLE else [])]
     labels = [_label(study, row["effect"]) for row in rows]
     figure = canvas(0.55 + len(rows) * (0.12 + 0.11 * max(len(label.splitlines()) for label in labels)))

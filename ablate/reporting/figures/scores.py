@@ -19,9 +19,9 @@ from ablate.reporting.figures.chart import (
     series_style,
     wrapped,
 )
-from ablate.reporting.figures.study import Study, estimate
+from ablate.reporting.figures.study import Study
+from ablate.reporting.wording import MEANS, estimate
 
-_MEANS = "Means over games, with 95% t intervals."
 _PAIRED = "Cells play the same games, so intervals can overlap where the paired effect is clear."
 _DODGE = 0.1
 _DASHES = ("-", "--", ":", "-.")
@@ -49,7 +49,7 @@ def interaction(study: Study) -> Chart | None:
     panels[0].set_xticks(range(len(ticks)), ticks)
     panels[0].set(xlim=(-0.5, len(ticks) - 0.5), ylim=from_zero(panels[0].dataLim.ymax))
     legend = panels[0].containers, [wrapped(f"{lines}={arm}", 30) for arm in factors[lines]]
-    return Chart(figure, f"{study.metric} by {lines} and {across}", [_MEANS, _PAIRED], legend)
+    return Chart(figure, f"{study.metric} by {lines} and {across}", [MEANS, _PAIRED], legend)
 
 
 def _roles(study: Study) -> tuple[str, str, list[str]] | None:
@@ -108,7 +108,7 @@ def scores(study: Study) -> Chart | None:
     axes.errorbar([row["mean"] for row in rows], y, xerr=_errors(rows), fmt="o", color=COLOURS[0])
     label_rows(axes, labels, [estimate(row, "mean") for row in rows])
     axes.set_xlabel(study.metric)
-    return Chart(figure, f"{study.metric} by cell", [_MEANS, "Grey ticks are single games.", *cut])
+    return Chart(figure, f"{study.metric} by cell", [MEANS, "Grey ticks are single games.", *cut])
 
 
 def label_rows(axes: Axes, names: list[str], values: list[str]) -> None:
@@ -179,5 +179,5 @@ def _cost(study: Study, costs: dict[tuple[str, ...], Row], unit: str) -> Chart:
     labels = [wrapped(cell_name(arms), 32, 2) + study.mark(arms) for arms in cells]
     unpriced = [] if unit == "dollars" else ["The model's price is unknown or zero."]
     return Chart(
-        figure, f"{study.metric} against {unit}", [_MEANS, *unpriced, *cut], (axes.containers, labels)
+        figure, f"{study.metric} against {unit}", [MEANS, *unpriced, *cut], (axes.containers, labels)
     )

@@ -1,26 +1,25 @@
 """What figures, tables and the report are made from, and the caveats that each of them must carry."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from math import isnan
 
 import pandas as pd
 
 from ablate.analysis import Analysis, Arms
 from ablate.analysis.design import Design, cell_name
-from ablate.analysis.inference import ENOUGH_GAMES
-from ablate.analysis.sentences import Row, count, listing, metric_name, number
+from ablate.analysis.sentences import Row, count, listing, metric_name
 from ablate.cards.card import Card
 from ablate.cards.wording import SIMULATED, caveats, score_basis
 from ablate.errors import UsageError
+from ablate.reporting.isolation import isolated
 from ablate.reporting.lineage.episode import Traced
 from ablate.reporting.lineage.journals import trace_experiment
 from ablate.reporting.memory import cell_measures
 from ablate.reporting.results import Played, Results
 
-UNCONFIRMED, FEW_GAMES = "†", "*"
+UNCONFIRMED = "†"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,8 @@ class Study:
     @classmethod
     def of(cls, results: Results) -> "Study":
         try:
-            traced, gaps = list(trace_experiment(results)) if wrote_files(results) else [], []
+            with isolated():  # Parsing a script changes the warning filters.
+                traced, gaps = list(trace_experiment(results)) if wrote_files(results) else [], []
         except UsageError:
             traced, gaps = [], ["Lineage is left out: a saved file is damaged. `ablate lineage` names it."]
         return cls(
@@ -92,12 +92,8 @@ class Study:
     def effect_label(self, effect: str) -> str:
         return effect + self.mark(*self.analysis.rests_on[effect])
 
-    def rows(self, table: pd.DataFrame, metric: str | None = None) -> list[Row]:
-        """One metric's rows of an analysis table; the main metric's by default."""
-        return list(table[table["metric"] == (metric or self.analysis.metric)].to_dict("records"))
-
     def means(self, metric: str | None = None) -> dict[Arms, Row]:
-        return {row["arms"]: row for row in self.rows(self.analysis.cells, metric)}
+        return {row["arms"]: row for row in self.analysis.rows(self.analysis.cells, metric)}
 
     def titled(self, title: str) -> str:
         return f"{title} (simulated)" if self.simulated else title
@@ -137,25 +133,6 @@ class Study:
 def wrote_files(results: Results) -> bool:
     """Without a file there is no lineage, and no need to read the journals again."""
     return any((results.folder / "files").glob("*"))
-
-
-def interval(row: Row, sign: str = "") -> str:
-    if isnan(row["low"]):
-        return "[no interval]"
-    return f"[{number(row['low'], sign)}, {number(row['high'], sign)}]{FEW_GAMES * _few_differ(row)}"
-
-
-def estimate(row: Row, column: str, sign: str = "") -> str:
-    return "no score" if isnan(row[column]) else f"{number(row[column], sign)} {interval(row, sign)}"
-
-
-def few_games_note(rows: Iterable[Row]) -> list[str]:
-    note = f"{FEW_GAMES} Fewer than {ENOUGH_GAMES} games differ, so the interval may be too narrow."
-    return [note] if any(map(_few_differ, rows)) else []
-
-
-def _few_differ(row: Row) -> bool:
-    return bool(row.get("flag") == "few_games_differ")
 
 
 def _example(played: Sequence[Played]) -> list[Played]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ablate.cards import markdown
 from ablate.reporting.figures.study import UNCONFIRMED, Study
-from ablate.reporting.lineage.episode import printable
+from ablate.reporting.wording import printable
 
 _LATEX = str.maketrans(
     {

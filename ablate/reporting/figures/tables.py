@@ -1,18 +1,27 @@
 """What each table holds."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from math import isnan
 
 from ablate.analysis.memory import MEASURES
 from ablate.analysis.sentences import Row, listing, number
-from ablate.reporting.figures.study import Study, estimate, few_games_note, interval
+from ablate.reporting.figures.study import Study
 from ablate.reporting.figures.table import Table
+from ablate.reporting.lineage.episode import groups_by_caveat, totals_by_group
 from ablate.reporting.lineage.terminal import SECTIONS
-from ablate.reporting.terminal import NO_RATIO
+from ablate.reporting.wording import (
+    MEANS,
+    decision,
+    estimate,
+    few_games_note,
+    few_games_note_with_p,
+    probability,
+    ratio,
+    ratio_columns,
+)
 
 _COSTS = {"output_tokens": "Output tokens", "input_tokens": "Input tokens", "usd": "Dollars"}
-_MEANS = "Means over games, with 95% t intervals."
 
 
 def grid(study: Study) -> Table | None:
@@ -25,7 +34,7 @@ def grid(study: Study) -> Table | None:
     for arms in study.cells:
         rows.setdefault(arms[:-1], list(arms[:-1])).append(estimate(means[arms], "mean") + study.mark(arms))
     header = [*down, *(f"{across}={arm}" for arm in factors[across])]
-    return Table(f"{study.metric} by cell", header, list(rows.values()), [_MEANS], len(down))
+    return Table(f"{study.metric} by cell", header, list(rows.values()), [MEANS], len(down))
 
 
 def cells(study: Study) -> Table:
@@ -41,16 +50,16 @@ def cells(study: Study) -> Table:
         for arms in study.cells
     ]
     header = ["Cell", "Memory card", study.metric, "Output tokens", "Dollars"]
-    return Table("Score and cost by cell", header, rows, [f"{_MEANS} Costs are per episode."], 2)
+    return Table("Score and cost by cell", header, rows, [f"{MEANS} Costs are per episode."], 2)
 
 
 def effects(study: Study) -> Table | None:
-    return _effects(study, f"Effects on {study.metric}", study.rows(study.analysis.effects))
+    return _effects(study, f"Effects on {study.metric}", study.analysis.rows(study.analysis.effects))
 
 
 def simple_effects(study: Study) -> Table | None:
     title = f"Effects on {study.metric} with the other factors held fixed"
-    return _effects(study, title, study.rows(study.analysis.simple_effects))
+    return _effects(study, title, study.analysis.rows(study.analysis.simple_effects))
 
 
 def _effects(study: Study, title: str, found: Sequence[Row]) -> Table | None:
@@ -60,27 +69,25 @@ def _effects(study: Study, title: str, found: Sequence[Row]) -> Table | None:
         [
             study.effect_label(row["effect"]),
             estimate(row, "estimate", "+"),
-            "none" if isnan(p := row["p_decision"]) else f"{p:.3f}" if p >= 0.001 else "<0.001",
-            "resolved" if row["resolved"] else "not resolved",
+            probability(row),
+            decision(row),
         ]
         for row in found
     ]
     notes = [
         f"Paired differences with 95% t intervals over games: {study.comparisons('minus')}. "
         "p has Holm's correction.",
-        *(f"{note} p is then the sign-flip test's." for note in few_games_note(found)),
+        *few_games_note_with_p(found),
     ]
     return Table(title, ["Effect", "Estimate", "p", "Result"], rows, notes)
 
 
 def ratios(study: Study) -> Table | None:
-    columns = {title: study.rows(study.analysis.ratios, metric) for metric, title in _COSTS.items()}
-    columns = {title: found for title, found in columns.items() if any(row["games"] for row in found)}
+    columns = ratio_columns(study.analysis, _COSTS)
     if not columns:
         return None
     rows = [
-        [study.effect_label(found[0]["effect"])]
-        + [NO_RATIO.get(row["flag"]) or f"{number(row['ratio'])}x {interval(row)}" for row in found]
+        [study.effect_label(found[0]["effect"]), *map(ratio, found)]
         for found in zip(*columns.values(), strict=True)
     ]
     notes = [
@@ -106,7 +113,7 @@ def endings(study: Study) -> Table:
 
 def bounds(study: Study) -> Table | None:
     analysis = study.analysis
-    now = {row["effect"]: row["estimate"] for row in study.rows(analysis.effects)}
+    now = {row["effect"]: row["estimate"] for row in analysis.rows(analysis.effects)}
     rows = [
         [study.effect_label(effect), *("none" if isnan(n) else number(n, "+") for n in (now[effect], *ends))]
         for effect, *ends in analysis.bounds.dropna().itertuples(index=False)
@@ -140,11 +147,7 @@ def memory(study: Study) -> Table | None:
 def lineage(study: Study) -> Table | None:
     if not study.lineage:
         return None
-    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    caveats: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for traced in study.lineage:
-        totals[traced.group].update(traced.counts, episodes=1)
-        caveats[traced.caveat][traced.group] = None
+    totals = totals_by_group(study.lineage)
     rows = [
         [label.replace("  ", "\N{MIDDLE DOT} "), *(f"{total[name]:,}" for total in totals.values())]
         for section in SECTIONS
@@ -153,7 +156,7 @@ def lineage(study: Study) -> Table | None:
     ]
     names = {label: study.cell_label(arms) for arms, label in study.labels.items()}
     notes = ["Sums over episodes. Counts that are zero in every cell are left out."]
-    notes += [f"{listing(list(groups))}: {caveat}" for caveat, groups in caveats.items() if caveat]
+    notes += [f"{listing(groups)}: {caveat}" for caveat, groups in groups_by_caveat(study.lineage).items()]
     return Table(
         "What scripts and notes carried across levels",
         ["Count", *map(names.__getitem__, totals)],

@@ -46,7 +46,7 @@ def findings(page: Page) -> Section:
     study, analysis = page.study, page.study.analysis
     items = [
         (sentence + study.mark(*analysis.rests_on[row["effect"]]), row["resolved"])
-        for sentence, row in zip(analysis.findings, study.rows(analysis.effects), strict=True)
+        for sentence, row in zip(analysis.findings, analysis.rows(analysis.effects), strict=True)
     ]
     if not items:
         items = [(f"{wording.score_line(card.score)}.", False) for card in study.cards.values() if card.score]

@@ -1,5 +1,7 @@
 """What every source gives: an episode and its lineage."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +35,15 @@ def found_file(level: int, path: str, file: Path) -> Write:
         return as_write(level, path, stream.read(MAX_FILE_BYTES + 1), snapshot=True)
 
 
-def printable(text: str) -> str:
-    """A model's text, with control codes and undecodable bytes spelt out."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+def totals_by_group(episodes: Iterable[Traced]) -> dict[str, Counter[str]]:
+    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for traced in episodes:
+        totals[traced.group].update(traced.counts, episodes=1)
+    return dict(totals)
+
+
+def groups_by_caveat(episodes: Iterable[Traced]) -> dict[str, list[str]]:
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for caveat, group in dict.fromkeys((traced.caveat, traced.group) for traced in episodes if traced.caveat):
+        groups[caveat].append(group)
+    return dict(groups)

@@ -1,13 +1,11 @@
 """The reuse graph: a column of scripts per level, with arrows from each script to those that reuse it."""
 
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,7 +16,9 @@ from matplotlib.path import Path as Curve
 from ablate.analysis.lineage import Lineage, Outcome
 from ablate.analysis.lineage.scripts import Script
 from ablate.analysis.lineage.trace import Link
-from ablate.reporting.lineage.episode import Traced, printable
+from ablate.reporting.isolation import drawing
+from ablate.reporting.lineage.episode import Traced
+from ablate.reporting.wording import printable
 
 # Lengths are in points, and y grows downwards.
 ROW, BOX_HEIGHT, PAD, ARCS, GUTTER, TOP, CHARACTER = 19, 12, 4, 10, 16, 36, 4.25
@@ -38,7 +38,6 @@ STROKES: dict[str, dict[str, Any]] = {
     "function copied": {"color": "#c85200", "linestyle": (0, (3.5, 1.8)), "linewidth": 0.9},
     "new version": {"color": "#4d8068", "linestyle": (0, (1, 1.5)), "linewidth": 0.8},
 }
-STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "ablate", "text.parse_math": False, "font.size": 7}
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,7 @@ class _Box:
 
 def save_graph(traced: Traced, stem: Path) -> None:
     """Writes `stem`.svg and `stem`.png."""
-    with mpl.rc_context(), warnings.catch_warnings():
-        mpl.rcdefaults()  # With a user's usetex, a file name would be run as LaTeX.
-        mpl.rcParams.update(STYLE)
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with drawing({"font.size": 7}):
         figure = _draw(traced)
         figure.savefig(f"{stem}.svg", metadata={"Date": None})
         figure.savefig(f"{stem}.png", dpi=200)

@@ -6,8 +6,10 @@ from pathlib import Path
 import msgspec
 
 from ablate.analysis.lineage import Change, Command, Lineage, Write, counts, is_memory, trace
+from ablate.analysis.lineage.history import is_notes
+from ablate.episode.handover import workspace_files
 from ablate.episode.journal import read_journal
-from ablate.episode.records import Call, Start, ToolRun
+from ablate.episode.records import Call, Inherited, Start, ToolRun
 from ablate.episode.transcript import ToolCall
 from ablate.reporting.lineage.episode import Traced, as_write
 from ablate.reporting.results import Results
@@ -50,6 +52,14 @@ def _trace_journal(journal: Path, folder: Path) -> tuple[Lineage, bool]:
             case Start(game=Game(baselines=baselines)):
                 last_level = len(baselines) or 1
                 wiped = not record.keeps_workspace
+            case Inherited():
+                # Or the first line added to these notes would count as writing them all.
+                notes = ((path, sha) for path, sha in workspace_files(record.files).items() if is_notes(path))
+                history += [
+                    as_write(1, path, store.get(sha), snapshot=True)
+                    for path, sha in notes
+                    if not owner_of(sha)
+                ]
             case Step():
                 # A journal merges a wipe with the next write, which would then pass for an edit.
                 history += [Write(level, path, None, snapshot=True) for path in held if wiped]

@@ -111,8 +111,7 @@ def _apply(replay: Replay, tool: str, arguments: str) -> None:
 def _fields(arguments: str) -> tuple[Any, Any]:
     """The arguments that the transcript holds whole, and those that it holds at least the start of."""
     try:
-        return from_json(arguments, allow_partial=True), from_json(
-            arguments, allow_partial="trailing-strings"
-        )
+        whole = from_json(arguments, allow_partial=True)
+        return whole, from_json(arguments, allow_partial="trailing-strings")
     except ValueError:
         return None, None

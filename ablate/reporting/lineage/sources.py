@@ -4,8 +4,10 @@ from pathlib import Path
 
 from ablate.errors import UsageError
 from ablate.reporting.lineage.episode import Traced
+from ablate.reporting.lineage.journals import trace_experiment
 from ablate.reporting.lineage.prolong import TRANSCRIPT, trace_prolong
 from ablate.reporting.lineage.workspace import trace_workspace
+from ablate.reporting.results import Results
 from ablate.runner.manifest import has_manifest
 
 
@@ -15,10 +17,6 @@ def trace_folder(folder: Path, boundaries: Path | None = None, timezone: str | N
     if boundaries:
         episodes = [trace_workspace(folder, boundaries, timezone)]
     elif has_manifest(folder):
-        # Only now, because other people's folders need no pandas.
-        from ablate.reporting.lineage.journals import trace_experiment
-        from ablate.reporting.results import Results
-
         episodes = list(trace_experiment(Results(folder)))
     elif not (episodes := list(trace_prolong(folder))):
         raise UsageError(

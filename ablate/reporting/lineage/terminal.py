@@ -1,6 +1,5 @@
 """Lineage counts in the terminal, added up over each cell or run."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import batched
 
@@ -9,7 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ablate.reporting.lineage.episode import Traced, printable
+from ablate.cards.wording import SIMULATED
+from ablate.reporting.lineage.episode import Traced, groups_by_caveat, totals_by_group
+from ablate.reporting.wording import printable
 
 GROUPS_PER_TABLE = 3
 # A label, a count, and the count of which it is a share.
@@ -62,27 +63,22 @@ SECTIONS = (
 
 
 def print_lineage(console: Console, episodes: Sequence[Traced]) -> None:
-    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    caveats: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for traced in episodes:
-        totals[printable(traced.group)].update(traced.counts, episodes=1)
-        if traced.caveat:
-            caveats[traced.caveat][printable(traced.group)] = None
+    totals = totals_by_group(episodes)
     simulated = any(traced.simulated for traced in episodes)
     console.print(Text("Lineage" + (" (simulated)" if simulated else ""), "bold"))
     for groups in batched(totals, GROUPS_PER_TABLE):
         table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for group in groups:
-            table.add_column(Text(group), justify="right", overflow="fold")
+            table.add_column(Text(printable(group)), justify="right", overflow="fold")
         for section in SECTIONS:
             for label, name, whole in section:
                 table.add_row(label, *(_figure(totals[g][name], totals[g][whole]) for g in groups))
             table.add_section()
         console.print(table, "")
-    for caveat, affected in caveats.items():
-        console.print(Text(caveat if len(totals) == 1 else f"{', '.join(affected)}: {caveat}"))
+    for caveat, affected in groups_by_caveat(episodes).items():
+        console.print(Text(caveat if len(totals) == 1 else f"{printable(', '.join(affected))}: {caveat}"))
     if simulated:
-        console.print("The model is simulated: these results say nothing about any real model.")
+        console.print(SIMULATED)
 
 
 def _figure(count: int, whole: int) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 from ablate.analysis.lineage import is_memory, trace
 from ablate.errors import UsageError
 from ablate.reporting.lineage.boundaries import read_boundaries
-from ablate.reporting.lineage.episode import Traced, found_file, printable
+from ablate.reporting.lineage.episode import Traced, found_file
+from ablate.reporting.wording import printable
 
 CAVEAT = (
     "A workspace shows each file's last text only: overwritten scripts, shell commands "

@@ -5,13 +5,13 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-from unittest.mock import patch
 
 from ablate.errors import UsageError, one_line
+from ablate.reporting.isolation import environment, isolated
 from ablate.reporting.tracking import database
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ QUIET_AND_OFFLINE = {
 # MLflow's own defaults retry for minutes. The user's values for these variables win.
 _FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "4", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 _IN_CONTACT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "20", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}
+# Only these, because the user's own warnings, and ours, may be raised on another thread meanwhile.
+_NOISY_MODULES = r"mlflow|alembic|sqlalchemy|pydantic|starlette|fastapi|urllib3|ablate\.reporting\.tracking"
 _LONGEST_CAUSE = 160
 
 
@@ -76,15 +78,15 @@ class Store:
 def connect(location: Location) -> Iterator[Store]:
     """Any failure, also in the caller's block, becomes a TrackingError."""
     try:
-        with patch.dict(os.environ, QUIET_AND_OFFLINE), silenced(), ExitStack() as stack:
+        with silenced(), environment(QUIET_AND_OFFLINE), ExitStack() as stack:
             from mlflow import MlflowClient
 
             if file := location.file:
                 stack.enter_context(database.sole_writer(file, location.artifacts))
             client = MlflowClient(location.uri)
-            with patch.dict(os.environ, _FIRST_CONTACT | dict(os.environ)):
+            with _unless_set(_FIRST_CONTACT):
                 client.search_experiments(max_results=1)
-            with patch.dict(os.environ, _IN_CONTACT | dict(os.environ)):
+            with _unless_set(_IN_CONTACT):
                 yield Store(client, location)
     except Exception as error:  # Each database driver and artifact store has its own kinds.
         raise TrackingError(f"MLflow at {location} failed ({_cause(error)}).") from error
@@ -92,14 +94,19 @@ def connect(location: Location) -> Iterator[Store]:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    # MLflow and Alembic reset their loggers' levels as they load.
-    before = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings(action="ignore"):
+    with isolated():
+        warnings.filterwarnings("ignore", module=_NOISY_MODULES)
+        # MLflow and Alembic reset their loggers' levels as they load.
+        before = logging.root.manager.disable
+        logging.disable(logging.CRITICAL)
+        try:
             yield
-    finally:
-        logging.disable(before)
+        finally:
+            logging.disable(before)
+
+
+def _unless_set(defaults: dict[str, str]) -> AbstractContextManager[None]:
+    return environment({name: value for name, value in defaults.items() if name not in os.environ})
 
 
 def _cause(error: BaseException) -> str:

@@ -7,6 +7,7 @@ from ablate.analysis.sentences import Row, metric_name, number
 from ablate.cards.markdown import escape, table
 from ablate.cards.wording import SIMULATED, caveats, score_line
 from ablate.reporting.results import Results
+from ablate.reporting.wording import decision
 
 
 def effect_metrics(analysis: Analysis) -> dict[str, float | None]:
@@ -14,7 +15,7 @@ def effect_metrics(analysis: Analysis) -> dict[str, float | None]:
     columns = {"": "estimate", "_low": "low", "_high": "high", "_p": "p_decision"}
     return {
         f"effect/{row['effect'].replace(':', '_x_').replace(']', '')}{suffix}": row[source]
-        for row in _effects(analysis)
+        for row in analysis.rows(analysis.effects)
         for suffix, source in columns.items()
     }
 
@@ -27,7 +28,7 @@ def summary_markdown(results: Results) -> str:
         if card.score
     ]
     blocks = [f"**{SIMULATED}**"] if results.simulated else []
-    if effects := _effects(analysis):
+    if effects := analysis.rows(analysis.effects):
         header = [
             f"Effect on {metric_name(analysis.metric)}",
             "Estimate",
@@ -45,15 +46,11 @@ def summary_markdown(results: Results) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _effects(analysis: Analysis) -> list[Row]:
-    return list(analysis.effects[analysis.effects["metric"] == analysis.metric].to_dict("records"))
-
-
 def _effect_row(row: Row) -> list[str]:
     return [
         row["effect"],
         "none" if isnan(row["estimate"]) else number(row["estimate"], "+"),
         "none" if isnan(row["low"]) else f"{number(row['low'], '+')} to {number(row['high'], '+')}",
-        "resolved" if row["resolved"] else "not resolved",
+        decision(row),
         row["verdict"],
     ]

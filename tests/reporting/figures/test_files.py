@@ -56,7 +56,7 @@ def test_every_figure_and_table_carries_its_caveats_and_the_analysis_own_numbers
         assert "Set aside: x. retain-compact: An approximation of pi (1.0). retain-compact: Seeded" in text
         assert "may be an answer key" in text
         assert "not confirmed: retain-compact (inert)" in text
-    for row in study.rows(study.analysis.effects):
+    for row in study.analysis.rows(study.analysis.effects):
         shown = "{} [{}, {}]".format(*(number(row[key], "+") for key in ("estimate", "low", "high")))
         assert shown in words(plates["effects"])
     assert {row[0] for row in tables["simple_effects"].rows if "†" not in row[0]} == {

@@ -35,3 +35,16 @@ def test_a_kept_workspace_beside_a_wiped_one(tmp_path):
     (graph,) = (tmp_path / "out" / "graphs").glob("*.svg")
     assert "Simulated model" in graph.read_text()
     assert episode_counts(tmp_path / "unplayed.jsonl", results.folder) == {}
+
+
+def test_inherited_notes_are_not_growth(tmp_path):
+    def appending(prompt):
+        if prompt.entries[-1].kind == "tool_result":
+            return Answer(CLEAR)
+        return Answer(calls=(("shell", {"command": "echo 123456789 >> notes.md"}),))
+
+    with Simulator(player=appending) as simulator:
+        results = play(tmp_path, simulator, *tiny(tmp_path), "memory=code", "learning.start=warm", "seeds=2")
+    first, second = (traced.lineage.notes[0] for traced in trace_folder(results.folder))
+    assert len(second.text) == 2 * len(first.text)
+    assert first.growth == second.growth == {1: 10, 2: 10, 3: 10}
