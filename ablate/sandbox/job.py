@@ -21,7 +21,6 @@ class Job:
     folder: Folder
     limits: SandboxLimits
     hidden: tuple[Path, ...]
-    readable: tuple[Path, ...]
 
 
 @dataclass(frozen=True)

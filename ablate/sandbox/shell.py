@@ -47,8 +47,7 @@ def _become_shell(job: Job, runtime: Runtime, streams: tuple[int, ...], report: 
             signal.signal(ignored_by_python, signal.SIG_DFL)
         ceilings = _ceilings(job.limits)
         log = [job.folder.log] if job.folder.logged else []
-        hidden = {*job.hidden, job.folder.base.parent} - set(job.readable)
-        readable = without([*runtime.readable, *job.readable], hidden)
+        readable = without(runtime.readable, [*job.hidden, job.folder.base.parent])
         confine([*readable, *log], [job.folder.work, job.folder.temp, Path(os.devnull)])
         if sys.platform == "linux":
             socket.send_fds(report, [b" "], [install_filter()])

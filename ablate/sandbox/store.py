@@ -8,14 +8,17 @@ from pathlib import Path
 
 from ablate.errors import UsageError
 
-# In a snapshot, this follows the hash of a file that was executable.
-EXECUTABLE = "+x"
 _NAME = re.compile(r"([0-9a-f]{64})(?:\.([0-9a-f]+))?")
+
+
+def name_of(version: str) -> str:
+    """A version is a name in the store, which a mark such as `+x` may follow."""
+    return version.partition("+")[0]
 
 
 def owner_of(version: str) -> str | None:
     """The one workspace that uses this version and may forget it, if it is not for all."""
-    name = _NAME.fullmatch(version.removesuffix(EXECUTABLE))
+    name = _NAME.fullmatch(name_of(version))
     return name[2] if name else None
 
 
@@ -44,12 +47,11 @@ class FileStore:
         return name
 
     def has(self, version: str) -> bool:
-        name = version.removesuffix(EXECUTABLE)
+        name = name_of(version)
         return bool(_NAME.fullmatch(name)) and (self.folder / name).is_file()
 
     def get(self, version: str) -> bytes:
-        """Takes a hash, or a snapshot's entry as it is."""
-        name = version.removesuffix(EXECUTABLE)
+        name = name_of(version)
         if (
             self.has(name)
             and hashlib.sha256(content := (self.folder / name).read_bytes()).hexdigest() == name[:64]
@@ -63,7 +65,7 @@ class FileStore:
         """The same version, kept for good."""
         if not owner_of(version):
             return version
-        return self.put(self.get(version)) + (EXECUTABLE if version.endswith(EXECUTABLE) else "")
+        return self.put(self.get(version)) + version.removeprefix(name_of(version))
 
-    def forget(self, version: str) -> None:
-        (self.folder / version).unlink(missing_ok=True)
+    def forget(self, name: str) -> None:
+        (self.folder / name).unlink(missing_ok=True)

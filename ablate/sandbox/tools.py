@@ -84,8 +84,7 @@ async def _write(workspace: Workspace, arguments: WriteFile) -> str:
 
 
 async def _edit(workspace: Workspace, arguments: EditFile) -> str:
-    with workspace.open(arguments.path) as file:
-        text = file.read().decode()
+    text = workspace.verbatim(arguments.path)
     if (count := text.count(arguments.old)) != 1:
         raise ToolError(f"`old` occurs {count} times in {arguments.path}, and must occur exactly once")
     workspace.write(arguments.path, text.replace(arguments.old, arguments.new))

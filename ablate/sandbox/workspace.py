@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -12,8 +12,8 @@ from ablate.sandbox.folder import LOG, Folder, Usage, claim, delete
 from ablate.sandbox.job import Job, Outcome
 from ablate.sandbox.launcher import launch
 from ablate.sandbox.limits import MB, SandboxLimits
-from ablate.sandbox.snapshots import Snapshots
-from ablate.sandbox.store import EXECUTABLE, FileStore
+from ablate.sandbox.snapshots import Snapshots, is_file
+from ablate.sandbox.store import FileStore
 from ablate.tools import ToolError
 
 # Linux takes 128 KB in one argument.
@@ -53,19 +53,10 @@ class Workspace:
         limits = self.limits.model_copy(update={"output_chars": self.limits.file_mb * MB})
         return Workspace(f"{self._key}-apart", self._store, limits, log=False, hidden=self._hidden)
 
-    async def run(
-        self,
-        command: str,
-        seconds: float | None = None,
-        stdin: str | None = None,
-        readable: Sequence[Path] = (),
-    ) -> Outcome:
-        """Runs a shell command. It alone may also read the folders in `readable`, by their absolute paths."""
+    async def run(self, command: str, stdin: str = "") -> Outcome:
         if "\0" in command or len(command.encode()) > _MAX_COMMAND_BYTES:
             raise ToolError(f"a command is at most {_MAX_COMMAND_BYTES:,} bytes, none of them NUL")
-        limits = self.limits if seconds is None else self.limits.model_copy(update={"seconds": seconds})
-        inputs = tuple(path.resolve() for path in readable)
-        job = Job(command, (stdin or "").encode(), self._folder, limits, self._hidden, inputs)
+        job = Job(command, stdin.encode(), self._folder, self.limits, self._hidden)
         self._touch()
         self._running = True
         try:
@@ -79,9 +70,15 @@ class Workspace:
             yield file
 
     def read(self, path: str) -> str:
-        """The whole text, without the workspace's real location."""
+        """The whole text, without the workspace's real location. A resume can read the same again."""
+        self._snapshots.pin(path)
         with self.open(path) as file:
             return self._text(file.read())
+
+    def verbatim(self, path: str) -> str:
+        """The whole text, exactly, so that it can be written back."""
+        with self.open(path) as file:
+            return file.read().decode()
 
     def excerpt(self, file: BinaryIO, start: int, end: int) -> str:
         """Part of an open file, clipped. Of a long part, only the two ends are read."""
@@ -98,14 +95,14 @@ class Workspace:
         with _as_tool_error(path):
             file, content = self._file(path, writing=True), text.encode()
             self._make_room(file, len(content))
-            self._put(file, content)
+            self._touch()
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
 
     def remove(self, path: str) -> None:
         """Removes a file, a folder or a link itself. One that is not there is fine."""
         with _as_tool_error(path):
-            given = self._folder.work / path
-            target = _real(given.parent) / given.name if given.is_symlink() else _real(given)
-            self._check(target, path, writing=True)
+            target = self._place(path)
             self._touch()
             delete(target)
 
@@ -124,7 +121,7 @@ class Workspace:
             self._written = False
 
     def changes(self) -> dict[str, str | None]:
-        """Files changed since the last call: path -> hash (then `+x` if executable), or None if gone."""
+        """What changed since the last call: each path's version in the store, or None if it is gone."""
         if not self._stale:
             return {}
         self._require_idle()
@@ -135,23 +132,22 @@ class Workspace:
     def apply(self, changes: Mapping[str, str | None]) -> None:
         """Replays results of `changes`, one at a time or merged. They are not reported again."""
         # Removals go first, since a file may have given way to a folder of the same name, or the reverse.
-        for path in changes:
+        # Sorted, so that a link goes before any path that would lead through it.
+        for path in sorted(changes):
             self.remove(path)
+            self._remove_empty_parents(path)
             self._snapshots.versions.pop(path, None)
         for path, version in changes.items():
             if version is not None:
-                file = self._file(path, writing=True)
-                # A later change replaces a forgotten version, so until then only its name matters.
-                self._put(file, b"" if self._snapshots.was_superseded(version) else self._store.get(version))
-                file.chmod(0o755 if version.endswith(EXECUTABLE) else 0o644)
+                self._snapshots.restore(self._place(path), version)
                 self._snapshots.versions[path] = version
 
     def paths(self) -> list[str]:
-        """The tracked files, as of the last `changes` or `apply`."""
-        return sorted(self._snapshots.versions)
+        """The tracked regular files, as of the last `changes` or `apply`."""
+        return sorted(filter(is_file, self._snapshots.versions))
 
     def holds(self, path: str) -> bool:
-        return (self._folder.work / path).is_file()
+        return os.path.isfile(self._folder.work / path)  # noqa: PTH113 (pathlib raises on an overlong name)
 
     def forget_superseded(self) -> None:
         """Drops the old versions of bulky files from the store. Call it once the new ones are journalled."""
@@ -174,6 +170,19 @@ class Workspace:
             raise ToolError(f"{path} is not a regular file")
         return file
 
+    def _place(self, path: str) -> Path:
+        """Where `path` can be written or removed. If it is a link, that is the link itself."""
+        given = self._folder.work / path
+        place = _real(given.parent) / given.name if given.is_symlink() else _real(given)
+        self._check(place, path, writing=True)
+        return place
+
+    def _remove_empty_parents(self, path: str) -> None:
+        """A folder that was left empty is a change of its own, and so comes back."""
+        with suppress(OSError):
+            for parent in self._place(path).relative_to(self._folder.work).parents[:-1]:
+                (self._folder.work / parent).rmdir()
+
     def _check(self, real: Path, path: str, writing: bool) -> None:
         self._require_idle()
         if self.logged and (real == self._folder.log or real == self._folder.work / LOG):
@@ -190,11 +199,6 @@ class Workspace:
         others = (entry for entry in self._folder.entries() if entry[0] != name)
         if limit := usage.add(name, size) or usage.add_all(others):
             raise ToolError(self.limits.breach(limit))
-
-    def _put(self, file: Path, content: bytes) -> None:
-        self._touch()
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
 
     def _touch(self) -> None:
         self._require_idle()

@@ -259,6 +259,31 @@ def test_a_copy_of_the_log_at_every_turn_does_not_pile_up_and_still_resumes(tmp_
     assert sum(path.stat().st_size for path in (results.folder / "files").iterdir()) < 4 * sizes[-1]
 
 
+def test_a_resume_brings_back_links_and_empty_folders_and_a_later_attempt_inherits_them(tmp_path):
+    command = "cat notes.md; ls; mkdir empty; echo x >> real.txt; ln -s real.txt notes.md"
+    player = using(lambda: [("shell", {"command": command})])
+
+    def outputs(folder, *faults):
+        overrides = (*tiny(folder), "memory=code", "learning=warm", "seeds=2", "limits.actions=2")
+        with Simulator(Behaviour(faults=faults), player, record=True) as simulator:
+            assert bool(play(folder, simulator, *overrides).unscored) == bool(faults)
+            assert not play(folder, simulator, *overrides).unscored
+        return [results_in(request) for request in simulator.requests if request.status == 200]
+
+    unbroken = outputs(tmp_path / "unbroken")
+    assert unbroken[5][0].startswith("x\nx\nempty\n")
+    assert outputs(tmp_path / "broken", Fault(kind="quota", requests=[3])) == unbroken
+
+
+def test_a_bulky_plan_file_is_still_there_for_a_resume(tmp_path):
+    padding = count(70_000)
+    player = using(lambda: [("shell", {"command": f"printf '{WAIT}%{next(padding)}s' > actions.json"})])
+    overrides = (*tiny(tmp_path), "harness=prolong", "limits.actions=4")
+    with Simulator(Behaviour(faults=[Fault(kind="quota", requests=[7])]), player) as simulator:
+        assert play(tmp_path, simulator, *overrides).unscored
+        assert only(play(tmp_path, simulator, *overrides))[0].ending == "action_budget"
+
+
 def test_an_entry_larger_than_the_budget_is_recalled_in_part(tmp_path):
     player = using(lambda: [("remember", {"entry": "A long entry. " * 100})])
     _, simulator = run(

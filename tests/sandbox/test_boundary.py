@@ -74,17 +74,6 @@ def test_a_hidden_folder_inside_the_runtime_is_out_of_reach(make):
     assert hiding.python("import json, numpy").exit_code == 0
 
 
-def test_an_input_folder_is_read_only_and_for_one_command(make, secret):
-    games = secret.parent / "games"
-    games.mkdir()
-    (games / "game.py").write_text("rules")
-    workspace, inputs = make(hidden=[games]), [secret.parent]
-    assert workspace.sh(f"cat {secret}", readable=inputs).output == "classified"
-    for command in (f"echo x > {secret}", f"chmod 600 {secret}", f"cat {games}/game.py"):
-        assert workspace.sh(command, readable=inputs).exit_code
-    assert workspace.sh(f"cat {secret}").exit_code
-
-
 @pytest.mark.parametrize("family", ["AF_INET", "AF_UNIX"])
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
 def test_no_socket_is_reachable(workspace, tmp_path, family, kind):

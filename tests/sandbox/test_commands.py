@@ -70,8 +70,8 @@ def test_output_keeps_its_head_and_tail(make):
     assert outcome.output == "éabcd\n[100 characters left out: the output limit is 10]\nvwxyz"
 
 
-def test_what_was_printed_before_the_time_limit_is_kept(workspace):
-    outcome = workspace.sh("echo so far; sleep 60", seconds=0.3)
+def test_what_was_printed_before_the_time_limit_is_kept(make):
+    outcome = make(seconds=0.3).sh("echo so far; sleep 60")
     assert (outcome.output, outcome.exit_code) == ("so far\n", 137)
 
 
@@ -142,12 +142,12 @@ def test_waiting_commands_do_not_hold_up_others(make):
 
 def test_busy_commands_queue_without_losing_their_time(make, monkeypatch):
     monkeypatch.setattr("ablate.sandbox.launcher.CORES", 1)
-    first, second = make(), make()
+    first, second = make(seconds=0.8), make(seconds=0.6)
 
     async def play():
-        busy = asyncio.create_task(first.run("while :; do :; done", seconds=0.8))
+        busy = asyncio.create_task(first.run("while :; do :; done"))
         await asyncio.sleep(0)
-        assert (await second.run("echo hi", seconds=0.6)).output == "hi\n"
+        assert (await second.run("echo hi")).output == "hi\n"
         assert "time limit" in busy.result().breach
 
     asyncio.run(play())

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ablate.errors import UsageError
@@ -74,7 +74,7 @@ def test_the_file_tools_stay_inside(workspace, secret):
     assert workspace.tool("write_file", path="up/new", content="x").startswith("Error: ")
     for path in (".", "link", "up", "fifo"):
         assert "classified" not in workspace.tool("search_files", pattern="class", path=path)
-    assert workspace.changes() == {}
+    assert list(workspace.changes()) == ["folder/", "link/", "loop/", "up/"]
     workspace.remove("link")
     workspace.wipe()
     assert secret.read_text() == "classified"
@@ -99,7 +99,7 @@ def test_the_file_tools_keep_to_the_limits(make):
 
 def test_changes_are_reported_once(workspace, store):
     workspace.append_log("one")
-    workspace.sh("printf 1 > a; printf 2 > b; mkdir __pycache__; touch __pycache__/c $'\\xff'; ln -s a link")
+    workspace.sh("printf 1 > a; printf 2 > b; mkdir __pycache__; touch __pycache__/c $'\\xff'")
     assert workspace.changes() == {"a": sha("1"), "b": sha("2")}
     assert store.get(sha("1")) == b"1"
     workspace.sh("printf 1 > a; rm b")
@@ -136,12 +136,47 @@ def test_changes_replay_singly_or_merged(make):
         assert resumed.changes() == {}
 
 
+def tree(workspace):
+    return workspace.sh("find . -printf '%p %y %l\\n' | sort; grep -r . | sort").output
+
+
+def test_links_and_empty_folders_come_back_wherever_the_workspace_is(make, secret):
+    played, resumed = make(), make()
+    for command in (
+        f"mkdir -p a/b c/d; echo 1 > c/d/e; ln -s c/d near; ln -s $PWD/c/d/e far; ln -s {secret} out",
+        "rm -r c/d near; echo 2 > a/b/f; mkdir near; echo 3 > near/e; ln -s loop loop",
+        "rm -r a c out; ln -s near a; echo 4 > out",
+    ):
+        played.sh(command)
+        resumed.apply(played.changes())
+        assert tree(resumed) == tree(played)
+        assert resumed.changes() == {}
+    assert resumed.paths() == ["near/e", "out"]
+    assert secret.read_text() == "classified"
+
+
+PLACES = st.sampled_from(["a", "b", "a/a", "a/b", "b/a", "a/b/c"])
+COMMANDS = ["mkdir -p {0}", "echo {1} > {0}", "ln -sT {1} {0}", "rm -r {0}", "mv -T {0} {1}"]
+SCRIPTS = st.lists(st.builds(str.format, st.sampled_from(COMMANDS), PLACES, PLACES), min_size=2, max_size=6)
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(SCRIPTS.map("; ".join), min_size=2, max_size=4))
+def test_any_tree_comes_back(make, scripts):
+    played, resumed, heir = make(), make(), make()
+    for script in scripts:
+        played.sh(script)
+        resumed.apply(played.changes())
+    heir.apply(played.versions())
+    assert tree(resumed) == tree(heir) == tree(played)
+
+
 def test_files_without_permissions_are_tracked_and_removed(workspace):
     source = (
         "import os; os.mkdir('d', 0o300); os.mkdir('d/e', 0); os.open('d/a', os.O_CREAT, 0); os.chmod('.', 0)"
     )
     assert workspace.python(source).exit_code == 0
-    assert workspace.changes() == {"d/a": sha("")}
+    assert workspace.changes() == {"d/a": sha(""), "d/e/": sha("") + "+folder"}
     workspace.wipe()
     assert workspace.sh("ls").output == "logs.txt\n"
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from ablate.sandbox.snapshots import is_file
 from ablate.tasks.coding.actions import RUN, SUBMIT, is_action, read_action
 from ablate.tasks.coding.edits import apply_edits, edits_in
 from ablate.tasks.coding.grading import GRADING_LIMITS, passes
@@ -75,7 +76,7 @@ class CodingTask:
         return None
 
     def read_plan(self, reply: str) -> list[str]:
-        return [read_action(reply, self._tree)]
+        return [read_action(reply, self._repository.paths())]
 
     def allows(self, action: str) -> bool:
         return is_action(action)
@@ -127,7 +128,8 @@ class CodingTask:
         return sha256(json.dumps(self._tree, sort_keys=True).encode()).hexdigest()[:16]
 
     def _modified(self) -> list[str]:
-        return sorted({path for path, _ in self._tree.items() ^ self._original.items()})[:_MOST_LISTED]
+        differing = {path for path, _ in self._tree.items() ^ self._original.items()}
+        return sorted(filter(is_file, differing))[:_MOST_LISTED]
 
     def _ending(self, action: str, passed: bool) -> Literal["won", "failed_tests", "action_budget"] | None:
         if action != SUBMIT and self._spent < BUDGET:
