@@ -1,8 +1,10 @@
 """Edits, as SEARCH/REPLACE blocks or as a diff, and how they are applied."""
 
 import json
+import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ablate.sandbox.workspace import Workspace
@@ -107,21 +109,37 @@ def _before_prose(hunk: str) -> str:
 
 
 def apply_edits(edits: Sequence[Edit], workspace: Workspace) -> str:
-    """Writes nothing unless every edit finds its place. Raises ToolError."""
+    """Changes nothing unless every edit can be made. Raises ToolError."""
+    paths = dict.fromkeys(posixpath.normpath(edit.path) for edit in edits)
+    originals = {path: workspace.verbatim(path) for path in paths if workspace.holds(path)}
     texts: dict[str, str] = {}
     for path, old, new in edits:
-        path = path.removeprefix("./")
-        if not old:
-            if path in workspace.paths():
-                raise ToolError(f"{path} exists, so the edit must quote the lines that it replaces")
+        path = posixpath.normpath(path)
+        if old:
+            text = texts[path] if path in texts else workspace.verbatim(path)
+            texts[path] = _replaced(text, old, new, path)
+        elif path in originals:
+            raise ToolError(f"{path} exists, so the edit must quote the lines that it replaces")
+        else:
             texts[path] = new
-            continue
-        text = texts[path] if path in texts else workspace.read(path)
-        if old not in text:  # Part of a line will do.
-            old, new = old.removesuffix("\n"), new.removesuffix("\n")
-        if (count := text.count(old)) != 1:
-            raise ToolError(f"the text to replace occurs {count} times in {path}, and must occur once")
-        texts[path] = text.replace(old, new)
-    for path, text in texts.items():
-        workspace.write(path, text)
+    _write_all(texts, originals, workspace)
     return f"Edited {', '.join(texts)}."
+
+
+def _replaced(text: str, old: str, new: str, path: str) -> str:
+    if old not in text:  # Part of a line will do.
+        old, new = old.removesuffix("\n"), new.removesuffix("\n")
+    if (count := text.count(old)) != 1:
+        raise ToolError(f"the text to replace occurs {count} times in {path}, and must occur once")
+    return text.replace(old, new)
+
+
+def _write_all(texts: Mapping[str, str], originals: Mapping[str, str], workspace: Workspace) -> None:
+    with ExitStack() as undo:
+        for path, text in texts.items():
+            workspace.write(path, text)
+            if path in originals:
+                undo.callback(workspace.write, path, originals[path])
+            else:
+                undo.callback(workspace.remove, path)
+        undo.pop_all()

@@ -84,12 +84,30 @@ def test_hidden_inputs_and_templates_stay_out_of_reach(play):
         ("billing/tax.py", "billing", "occurs 2 times"),
         ("gone.py", "x", "No such"),
         ("../x.py", "x", "outside"),
+        ("../x.py", "", "outside"),
+        ("README.md/x.py", "", "Error: README.md/x.py"),
+        ("billing//tax.py", "", "exists"),
+        ("latin.txt", "x", "can't decode"),
     ],
 )
 def test_edits_are_made_together_or_not_at_all(play, path, old, error):
-    _, (first, second) = play(f"{replace('README.md', '# billing', '# x')}\n{replace(path, old, 'y')}")
-    assert error in second.view["text"]
-    assert second.check == first.check
+    edits = replace("README.md", "# billing", "# x"), replace("new.py", "", "z"), replace(path, old, "y")
+    reply = "\n".join(edits).replace("SEARCH\n\n", "SEARCH\n")
+    _, (_, before, after) = play(bash(r"printf 'x \351' > latin.txt"), reply)
+    assert error in after.view["text"]
+    assert after.check == before.check
+
+
+def test_two_spellings_of_a_path_are_one_file(play):
+    edits = replace("README.md", "# billing", "# x"), replace("tests/../README.md", "An order", "A sale")
+    _, steps = play("\n".join(edits), bash("grep -c -e '# x' -e 'A sale' README.md"))
+    assert steps[-1].view["text"].splitlines()[1] == "2"
+
+
+def test_a_repair_may_use_a_link_and_an_endless_loop_fails(play):
+    linked = bash("mv billing/tax.py kept.py; ln -s ../kept.py billing/tax.py")
+    _, steps = play(*repairs(PUZZLE), linked, bash("echo 'while True: pass' >> kept.py"))
+    assert [step.score for step in steps[-3:]] == [100, 100, 0]
 
 
 def test_questions_know_the_files_modified_and_the_test_that_failed(play):
