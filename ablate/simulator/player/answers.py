@@ -7,14 +7,21 @@ from itertools import groupby, takewhile
 from random import Random
 
 from ablate.simulator.player.exploring import explore
-from ablate.simulator.player.knowledge import DOCUMENT_BYTES, ENTRY_BYTES, REPLY_BYTES, lines, write_facts
+from ablate.simulator.player.knowledge import (
+    DOCUMENT_BYTES,
+    ENTRY_BYTES,
+    REPLY_BYTES,
+    Knowledge,
+    lines,
+    write_facts,
+)
 from ablate.simulator.player.learning import key_of, learn_from
 from ablate.simulator.player.modelling import model_calls, modelled_plan
 from ablate.simulator.player.observations import CLICK, RESET, Observation, Sight
 from ablate.simulator.player.recollections import last_sketch
 from ablate.simulator.player.repairing import is_repair, repair
 from ablate.simulator.player.scene import scene_of
-from ablate.simulator.player.situation import PLAN_FILE, Situation, survey
+from ablate.simulator.player.situation import PLAN_FILE, Situation, asks_for_document, survey
 from ablate.simulator.player.state_check import STATE_CHECK, report_state
 from ablate.simulator.player.studying import answer_store
 from ablate.simulator.player.theorising import tend_rules
@@ -37,25 +44,34 @@ def play(prompt: Prompt) -> Answer:
         answer = repair(prompt, _wants_notes(prompt.entries[0].text))
         return replace(answer, reasoning=_thinking(answer.reasoning))
     situation = survey(prompt)
-    knowledge, sights, request = situation.knowledge, situation.sights, situation.request
+    knowledge, sights = situation.knowledge, situation.sights
     if situation.through_files and situation.calls("write_file", PLAN_FILE):
         return Answer(
             f"My plan is in {PLAN_FILE}.", _thinking("The file is written, so I can end this turn.")
         )
     lessons = learn_from(sights, knowledge)
     level = sights[-1].level if sights else max((level or 0 for _, level in knowledge), default=0)
+    return _answer_request(situation, level, prompt.seed) or _take_turn(prompt, situation, level, lessons)
 
+
+def _answer_request(situation: Situation, level: int, seed: int) -> Answer | None:
+    """None unless the prompt ends by asking for something other than a move."""
+    knowledge, sights, request = situation.knowledge, situation.sights, situation.request
     if reply := answer_store(situation, level):
         return Answer(reply, _thinking("I will set down what is worth keeping."))
-    if request.startswith("Rewrite your memory") or "summarise" in request.lower():
+    if asks_for_document(request):
         facts = write_facts(knowledge, level, DOCUMENT_BYTES)
         document = lines("What I know so far:", facts, last_sketch(request))
         return Answer(document, _thinking("I will set down all I know, newest facts first."))
     if request.startswith(STATE_CHECK):
-        intent = _choose(situation, situation.latest, prompt.seed)[0][0] if situation.latest else ""
+        intent = _choose(situation, situation.latest, seed)[0][0] if situation.latest else ""
         state = report_state(sights, level, write_facts(knowledge, level, ENTRY_BYTES), intent)
         return Answer(state, _thinking("I will report what I can still see."))
-    tooling = Tooling(prompt.tools, situation)
+    return None
+
+
+def _take_turn(prompt: Prompt, situation: Situation, level: int, lessons: Knowledge) -> Answer:
+    knowledge, tooling = situation.knowledge, Tooling(prompt.tools, situation)
     if calls := tooling.look_back():
         return Answer(
             "", _thinking("Earlier turns are out of my view, so I will look them up."), tuple(calls)
@@ -80,7 +96,7 @@ def play(prompt: Prompt) -> Answer:
     notes = write_facts(knowledge, level, REPLY_BYTES) if _wants_notes(situation.system) else ""
     # Naming the board lets a memory that recalls by relevance find the sketch of it.
     sketched = situation.turns == 1 and situation.calls("remember")
-    mention = f"This is board {scene_of(sights[-1].board).name}." if sketched else ""
+    mention = f"This is board {scene_of(situation.sights[-1].board).name}." if sketched else ""
     return Answer(lines(notes, mention, ", ".join(plan)), reasoning)
 
 

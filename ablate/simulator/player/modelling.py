@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Container
-from functools import cache
-from importlib.resources import files
 from itertools import pairwise
 from random import Random
 
 from ablate.simulator.player.learning import key_of
 from ablate.simulator.player.scene import scene_of
-from ablate.simulator.player.situation import LOG, Situation
-from ablate.simulator.player.tooling import Call
+from ablate.simulator.player.situation import LOG, Call, Situation
+from ablate.simulator.player.tooling import write_script
 from ablate.simulator.prompt import Prompt
 
 FIT_FILE = "fit.py"
@@ -29,7 +27,7 @@ def model_calls(prompt: Prompt, situation: Situation, offers: Container[str]) ->
         if not _is_due(prompt, situation):
             return []
         in_view = any(entry.kind == "tool_call" and FIT_FILE in entry.text[:40] for entry in prompt.entries)
-        write: list[Call] = [] if in_view else [("write_file", {"path": FIT_FILE, "content": _script()})]
+        write = [] if in_view else [write_script(FIT_FILE)]
         backtest: list[Call] = [("backtest", {})] if "backtest" in offers else []
         return [*write, ("shell", {"command": f"python {FIT_FILE}"}), *backtest]
     trusted = "backtest" not in offers or any(" passes: " in text for text in _results(situation))
@@ -73,8 +71,3 @@ def _has_fitted(situation: Situation) -> bool:
 
 def _results(situation: Situation) -> list[str]:
     return [entry.text for entry in situation.turn if entry.kind == "tool_result"]
-
-
-@cache
-def _script() -> str:
-    return files("ablate.simulator.player").joinpath(FIT_FILE).read_text(encoding="utf-8")

@@ -60,15 +60,10 @@ def read_sketch(text: str, outcome: Sight) -> Sight | None:
     if not sketch:
         return None
     named = sight_of(sketch, _patched(_BLANK, sketch["patches"]), b"", follows=False)
-    fits = (named.action, named.click) == (
-        outcome.action,
-        outcome.click,
-    ) and 0 <= outcome.level - named.level <= 1
-    return (
-        named._replace(action="?", click=None)
-        if fits and scene_of(named.board).name == sketch["name"]
-        else None
-    )
+    same_action = (named.action, named.click) == (outcome.action, outcome.click)
+    if same_action and 0 <= outcome.level - named.level <= 1 and scene_of(named.board).name == sketch["name"]:
+        return named._replace(action="?", click=None)
+    return None
 
 
 @lru_cache(maxsize=REMEMBERED)

@@ -11,7 +11,7 @@ from random import Random
 import msgspec
 
 from ablate.simulator.player.knowledge import lines
-from ablate.simulator.player.situation import NOTES_FILE, RECALLED, survey
+from ablate.simulator.player.situation import NOTES_FILE, RECALLED, asks_for_document, survey
 from ablate.simulator.player.state_check import STATE_CHECK
 from ablate.simulator.prompt import Answer, Entry, Prompt
 
@@ -61,7 +61,7 @@ def repair(prompt: Prompt, wants_notes: bool) -> Answer:
                 _report(progress, _newest_note(prompt, before=step)[1], prompt),
                 "I will report what I can still see.",
             )
-        if request.startswith("Rewrite your memory") or "summarise" in request.lower():
+        if asks_for_document(request):
             return Answer(lines("What I know so far:", _note(noted, progress)), "I will set down all I know.")
     situation = survey(turn)
     offers = set() if "No more tools" in prompt.entries[-1].text else {offer.name for offer in prompt.tools}

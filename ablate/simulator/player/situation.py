@@ -17,6 +17,9 @@ RECALLED = "From your memory:"
 STORING_TOOLS = ("remember", "save_learning", "update_session")
 WRITING_TOOLS = (*STORING_TOOLS, "write_file", "edit_file")
 
+Call = tuple[str, dict[str, Any]]
+"""A tool's name and its arguments."""
+
 
 @dataclass
 class Situation:
@@ -76,6 +79,10 @@ def survey(prompt: Prompt) -> Situation:
     if first and first.follows and (before := read_sketch(situation.sketch, first)):
         situation.sights.insert(0, before)
     return situation
+
+
+def asks_for_document(request: str) -> bool:
+    return request.startswith("Rewrite your memory") or "summarise" in request.lower()
 
 
 def _opens_turn(entry: Entry) -> bool:

@@ -2,20 +2,19 @@
 
 from collections.abc import Container
 from hashlib import sha256
-from typing import Any
 
 from ablate.simulator.player.knowledge import lines, write_facts
-from ablate.simulator.player.situation import Situation
+from ablate.simulator.player.situation import Call, Situation
 
 _PAGE_BYTES = 2000
 
 
 def store_calls(
     offers: Container[str], situation: Situation, facts: str, sketch: str, action: str
-) -> list[tuple[str, dict[str, Any]]]:
+) -> list[Call]:
     """Facts go to the manual, and a board that only the next turn needs goes to the session."""
     level = situation.sights[-1].level
-    calls: list[tuple[str, dict[str, Any]]] = []
+    calls: list[Call] = []
     if facts:
         calls.append(("save_learning", {"title": _title(level, facts), "text": facts}))
     if sketch or "* moves" in facts:

@@ -11,8 +11,7 @@ from ablate.simulator.player.body import motion_between
 from ablate.simulator.player.knowledge import Knowledge, lines, point_of, write_facts
 from ablate.simulator.player.learning import Change, key_of
 from ablate.simulator.player.observations import SIDE
-from ablate.simulator.player.situation import RECALLED, Situation
-from ablate.simulator.player.tooling import Call
+from ablate.simulator.player.situation import RECALLED, Call, Situation
 from ablate.simulator.prompt import Prompt
 
 TURNS_BETWEEN_LOOKS = 6

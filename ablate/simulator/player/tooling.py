@@ -3,17 +3,13 @@
 One rule says when and what to store, whether the store is `remember` or a file.
 """
 
-from functools import cache
 from importlib.resources import files
-from typing import Any
 
 from ablate.simulator.player.knowledge import DOCUMENT_BYTES, ENTRY_BYTES, Knowledge, lines, write_facts
 from ablate.simulator.player.recollections import write_sketch
-from ablate.simulator.player.situation import LOG, NOTES_FILE, STORING_TOOLS, Situation
+from ablate.simulator.player.situation import LOG, NOTES_FILE, STORING_TOOLS, Call, Situation
 from ablate.simulator.player.studying import store_calls
 from ablate.simulator.prompt import ToolOffer
-
-Call = tuple[str, dict[str, Any]]
 
 SCRIPT_FILE = "replay.py"
 TURNS_BETWEEN_ENTRIES = 4
@@ -44,7 +40,7 @@ class Tooling:
         if self._has_log and unseen and not situation.calls("write_file", SCRIPT_FILE):
             # A kept workspace may hold the script already, so it is written only once running it has failed.
             if not self._kept or situation.calls("shell"):
-                calls.append(("write_file", {"path": SCRIPT_FILE, "content": _script()}))
+                calls.append(write_script(SCRIPT_FILE))
             calls.append(("shell", {"command": f"python {SCRIPT_FILE}"}))
         return calls
 
@@ -79,12 +75,9 @@ class Tooling:
         if _END in notes and len(notes) < 1.5 * DOCUMENT_BYTES and "edit_file" in self.offers:
             return "edit_file", {"path": NOTES_FILE, "old": _END, "new": lines(facts, sketch, _END)}
         facts = write_facts(situation.knowledge, situation.sights[-1].level, DOCUMENT_BYTES)
-        return "write_file", {
-            "path": NOTES_FILE,
-            "content": lines("# Notes", facts, sketch, _END),
-        }
+        return "write_file", {"path": NOTES_FILE, "content": lines("# Notes", facts, sketch, _END)}
 
 
-@cache
-def _script() -> str:
-    return files("ablate.simulator.player").joinpath(SCRIPT_FILE).read_text(encoding="utf-8")
+def write_script(name: str) -> Call:
+    """Copies a script of this package to the workspace. Its text is sent, so any edit to it changes play."""
+    return "write_file", {"path": name, "content": files(__package__).joinpath(name).read_text("utf-8")}

@@ -9,7 +9,7 @@ import msgspec
 
 from ablate.conditions.memory.skills import ledger
 from ablate.conditions.memory.skills.judging import Findings
-from ablate.conditions.memory.skills.rules import Rule, Trial, code_hash
+from ablate.conditions.memory.skills.rules import Rule, Stake, Trial, code_hash
 from ablate.tools import ToolError
 
 Gate = Literal["none", "confidence", "held_out"]
@@ -62,7 +62,7 @@ class Library:
             self._open(rule, "entry", now)
             return f"{rule.title} is on trial, against transitions that are still to come."
         if self._gate == "confidence" and rule.confidence < self._threshold:
-            self._open(rule, "", now)
+            self._open(rule, None, now)
             return self._reject(rule, "your confidence is too low")
         self._admit(rule, now)
         return f"{rule.title} is admitted."
@@ -88,7 +88,7 @@ class Library:
         written = ledger.Written(rule.id, rule.name, rule.version, rule.confidence, shape)
         self._record(event, msgspec.json.encode(written).decode())
 
-    def _open(self, rule: Rule, decides: str, now: int) -> None:
+    def _open(self, rule: Rule, decides: Stake, now: int) -> None:
         without = self.trusted[::-1]
         others = [other for other in without if not self._compete(rule, other)]
         self.trials.append(Trial(rule, decides, now, without, [*others, rule]))

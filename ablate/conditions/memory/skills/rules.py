@@ -5,6 +5,7 @@ import hashlib
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import msgspec
 
@@ -15,6 +16,9 @@ _PRIOR_WEIGHT = 2
 _FALSIFICATIONS = 3
 # Quarantine looks no further back, or a long good record would shield a rule that has stopped holding.
 _RECENT = 16
+
+Stake = Literal["entry", "worth", "place"] | None
+"""What a trial decides: worth once a rule is in, and place if it is inherited. A rejected one is only measured."""
 
 
 class Rule(msgspec.Struct, eq=False):
@@ -68,8 +72,7 @@ class Rule(msgspec.Struct, eq=False):
 @dataclass(eq=False)
 class Trial:
     rule: Rule
-    decides: str
-    """`entry`, `worth` (once it is in), `place` (if inherited), or nothing: a rejected rule is only measured."""
+    decides: Stake
     since: int
     """Only later transitions count."""
     without: list[Rule]

@@ -11,7 +11,7 @@ from ablate.conditions.memory.protocol import MEMORY_LISTED, Claim, Host, Memory
 from ablate.conditions.memory.transitions import Recorder
 from ablate.conditions.memory.world_model import wording
 from ablate.conditions.memory.world_model.program import PLAN_STOPPED, Program
-from ablate.conditions.memory.world_model.trial import Ahead, Prediction, Search, mismatch
+from ablate.conditions.memory.world_model.trial import LONGEST_ERROR, Ahead, Prediction, Search, mismatch
 from ablate.tasks.arc.actions import CLICK, RESET
 from ablate.tasks.protocol import Step
 from ablate.tools import Tool, ToolError
@@ -84,7 +84,7 @@ class WorldModel(Memory):
             self._foreseen = deque(ahead.foreseen[: len(plan)])
             self._host.record("plan_checked", f"{len(plan)} actions")
             if len(self._foreseen) < len(plan):
-                self._notes.append(wording.short_sighted(len(self._foreseen), ahead.error[:500]))
+                self._notes.append(wording.short_sighted(len(self._foreseen), ahead.error[:LONGEST_ERROR]))
         return plan[: len(self._foreseen) or 1]
 
     async def after_action(self, step: Step) -> bool:
@@ -133,7 +133,7 @@ class WorldModel(Memory):
             raise ToolError(f"list the clicks to try in `actions`, each as '{CLICK} x y'")
         ahead = await program.advance(search=Search(actions, arguments.depth, self._search_steps))
         if not ahead.search:
-            raise ToolError(ahead.error[:500] or "the search gave no result")
+            raise ToolError(ahead.error[:LONGEST_ERROR] or "the search gave no result")
         self._host.record("plan_search", ahead.search.end)
         findings = self._host.workspace.limits.clip(wording.findings(ahead.search))
         if self._verify and not program.standing.passes:

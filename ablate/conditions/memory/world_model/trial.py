@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _ADAPTER = Path(__file__).with_name("adapter.py")
 _CELLS_SHOWN = 8
-_LONGEST_ERROR = 500
+LONGEST_ERROR = 500
 
 
 class Prediction(msgspec.Struct, frozen=True):
@@ -83,7 +83,7 @@ async def try_program(
     scored = [pair for pair in zip(predictions, transitions, strict=False) if _counts(*pair)]
     wrong = [pair for pair in scored if not _is_right(*pair)]
     memory, ahead = answers.each[-1], _read(answers.closing, Ahead)
-    fault = mismatch(*wrong[0]) if wrong else memory.error and memory.error[:_LONGEST_ERROR]
+    fault = mismatch(*wrong[0]) if wrong else memory.error and memory.error[:LONGEST_ERROR]
     if isinstance(ahead, str):
         ahead = Ahead(error=ahead)
     searched = ahead.search and ahead.search.tried > ahead.search.raised
@@ -130,7 +130,7 @@ def _cells(prediction: Prediction) -> bytes:
 
 def _read[Kind](answer: Answer, kind: type[Kind]) -> Kind | str:
     if answer.error:
-        return answer.error[:_LONGEST_ERROR]
+        return answer.error[:LONGEST_ERROR]
     try:
         return msgspec.convert(answer.value, kind)
     except msgspec.ValidationError:
