@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import astuple, dataclass, field, fields
 from typing import NamedTuple
 
 
@@ -29,6 +29,24 @@ class Pruning(NamedTuple):
 
 
 @dataclass
+class Balance:
+    """How far the provider's input figures account for the reasoning that was sent back, in tokens."""
+
+    sent: int = 0
+    """Once for each call that held it."""
+    unchecked: float = 0
+    """Of that, what could have been lost without showing."""
+    issued: int = 0
+    short: float = 0
+    """Of what was issued, what seems to have gone."""
+    doubted: int = 0
+    """Calls whose figure is plainly too low."""
+
+    def __add__(self, other: "Balance") -> "Balance":
+        return Balance(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+
+@dataclass
 class Evidence:
     conversations: int = 0
     calls: int = 0
@@ -52,10 +70,7 @@ class Evidence:
     """Of those, calls in which some was not known to be withheld from the model."""
     confirmed: int = 0
     """Of those, calls in which the provider gave evidence of using it."""
-    watched: int = 0
-    """Times that a loss would have shown, in a list of removals or in how the token count grew."""
-    doubted: int = 0
-    """Calls whose token count grew too little for the reasoning to have been in it."""
+    balance: Balance = field(default_factory=Balance)
     lossy: int = 0
     """Calls in which the provider withheld some, or some was not sent."""
     items_sent: int = 0

@@ -1,67 +1,99 @@
-"""Spots reasoning that vanishes between two calls, from the provider's token counts alone.
+"""Looks for lost reasoning in what the observations cost, whatever the provider's tokenizer.
 
-When a request only extends the last one, it must be larger by the last reply, whose size the provider gave,
-and by the new input. Consecutive observations cost about the same per estimated token, whatever the tokenizer.
-So a request that falls short by about all the reasoning in it has probably lost that reasoning.
+An observation costs about as much as those around it, so one that seems cheaper hides a loss.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from math import log
 from statistics import median
 from typing import NamedTuple
 
-from ablate.cards.traffic import Item, Receipt, count_of, tokens_of
+from ablate.cards.evidence import Balance
+from ablate.cards.ledger import RELATIVE_NOISE, SAME_SIZE, Ledger, Step
 
+_NEIGHBOURS = 2
+_LEAST_STEPS = 3
 _LEAST_NOISE = 16
-_NOISE_IN_DEVIATIONS = 8
+_NOISE_IN_JITTERS = 8
+_LEAST_SWING = 8
+_MOST_JITTER_PER_SWING = 0.12
+# A shortfall of this share of a call's reasoning is a doubt by itself. Smaller ones are added up.
+_SHARE_DOUBTED = 0.25
+_SHARE_HIDDEN_AT_CUTS = 0.5
 
 
-class _Growth(NamedTuple):
-    measured: int
-    """By the provider, without the last reply."""
-    estimated: int
-    reasoning: int
-    is_observation: bool
+class _Unrest(NamedTuple):
+    """How far a step lies from the nearest of its witnesses, in tokens."""
 
-    @property
-    def rate(self) -> float:
-        return self.measured / self.estimated
+    jitter: float
+    """In the cost of its observation."""
+    swing: int
+    """In the reasoning of the reply before it."""
 
 
-class GrowthWatch:
-    def __init__(self) -> None:
-        self._last: tuple[list[Item], int] | None = None
-        self._growths: list[_Growth] = []
+def balance(ledger: Ledger) -> Balance:
+    steps = ledger.steps
+    sent = ledger.unmeasured + sum(step.reasoning for step in steps)
+    if not sent or sum(step.is_plain for step in steps) < _LEAST_STEPS:
+        return Balance(sent=sent, unchecked=sent)
+    before, after = _witnesses(steps), _witnesses(steps[::-1])[::-1]
+    around = [earlier + later for earlier, later in zip(before, after, strict=True)]
+    unrest = [_unrest(step, others) for step, others in zip(steps, around, strict=True) if step.is_plain]
+    jitter, swing = map(median, zip(*unrest, strict=True))
+    # A lasting fall in cost is a simpler board, unless a loss from every reply would look just the same.
+    total = _weigh(steps, around if swing else before, _LEAST_NOISE + _NOISE_IN_JITTERS * jitter)
+    # Such a loss leaves no single dip. It makes the cost swing along with the length of the reasoning.
+    echoes = [each.jitter / each.swing for each in unrest if each.swing >= max(_LEAST_SWING, swing)]
+    if echoes and median(echoes) > _MOST_JITTER_PER_SWING:
+        total.unchecked = total.sent
+    return total + Balance(sent=ledger.unmeasured, unchecked=ledger.unmeasured)
 
-    def see(self, request: Sequence[Item], receipt: Receipt, received: Sequence[Item]) -> None:
-        if self._last and receipt.context_tokens and request[: len(self._last[0])] == self._last[0]:
-            added, reasoning = request[len(self._last[0]) :], tokens_of(request, "reasoning")
-            if reasoning and (estimated := tokens_of(added)):
-                is_observation = count_of(added, "user") == len(added)
-                self._growths.append(
-                    _Growth(receipt.context_tokens - self._last[1], estimated, reasoning, is_observation)
-                )
-        self._last = None
-        if receipt.context_tokens and receipt.usage and not count_of(received, "compaction"):
-            self._last = ([*request, *received], receipt.context_tokens + receipt.usage.output_tokens)
 
-    def finish(self) -> tuple[int, int]:
-        """The calls in which a loss would have shown, and those in which one seems to have."""
-        steady = [growth for growth in self._growths if growth.is_observation]
-        # Whatever else was added cannot have a size below zero.
-        doubted = sum(
-            -g.measured > g.reasoning / 2 + _LEAST_NOISE for g in self._growths if not g.is_observation
-        )
-        if len(steady) < 3:
-            return 0, doubted
-        deviations = [abs(later.rate - earlier.rate) * later.estimated for earlier, later in pairwise(steady)]
-        noise = _LEAST_NOISE + _NOISE_IN_DEVIATIONS * median(deviations)
-        for index, growth in enumerate(steady):
-            # The cheaper neighbour, so that a new level with a simpler board is not taken for a loss.
-            rate = min(other.rate for other in steady[max(0, index - 1) : index + 2] if other is not growth)
-            doubted += (
-                max(noise, growth.reasoning / 2)
-                < rate * growth.estimated - growth.measured
-                < 1.25 * growth.reasoning + noise
-            )
-        return sum(growth.reasoning / 2 > noise for growth in steady), doubted
+def _weigh(steps: Sequence[Step], witnesses: Sequence[Sequence[Step]], noise: float) -> Balance:
+    total, at_cuts = Balance(), Balance()
+    usual = median(step.reasoning for step in steps)
+    for step, others in zip(steps, witnesses, strict=True):
+        least = min(_prices(step, others), default=0)
+        shortfall, tolerance = least - step.cost, noise + RELATIVE_NOISE * least
+        for each in (total, at_cuts) if step.is_cut else (total,):
+            each.sent += step.reasoning
+            each.unchecked += min(step.reasoning, max(0, tolerance - shortfall))
+        total.issued += step.thought
+        # A dip that is much larger than all the reasoning must have another cause.
+        if tolerance < shortfall < (1 + _SHARE_DOUBTED) * step.reasoning + tolerance:
+            total.short += shortfall
+            total.doubted += shortfall > tolerance + _SHARE_DOUBTED * max(step.reasoning, usual)
+    # What goes at a cut stays gone, and no later call would show it.
+    if at_cuts.unchecked > _SHARE_HIDDEN_AT_CUTS * at_cuts.sent:
+        total.unchecked = total.sent
+    return total
+
+
+def _witnesses(steps: Sequence[Step]) -> list[list[Step]]:
+    """For each step, the last plain observations before it, and the last of about its size."""
+    recent: list[Step] = []
+    by_size: dict[int, list[Step]] = defaultdict(list)
+    found = []
+    for step in steps:
+        alike = by_size[round(log(1 + step.observation, SAME_SIZE))]
+        found.append(recent[-_NEIGHBOURS:] + alike[-1:])
+        if step.is_plain:
+            recent.append(step)
+            alike.append(step)
+    return found
+
+
+def _prices(step: Step, witnesses: Sequence[Step]) -> list[float]:
+    """What the step's observation may have cost, going by theirs. Any other new input may have been free."""
+    scaled = [other.cost * step.observation / other.observation for other in witnesses]
+    return scaled + [
+        other.cost for other in witnesses if 1 < step.observation / other.observation < SAME_SIZE
+    ]
+
+
+def _unrest(step: Step, witnesses: Sequence[Step]) -> _Unrest:
+    return _Unrest(
+        min(abs(price - step.cost) for price in _prices(step, witnesses)),
+        min(abs(other.thought - step.thought) for other in witnesses),
+    )

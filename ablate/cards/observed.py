@@ -4,6 +4,7 @@ from statistics import median
 
 from ablate.cards.card import NOT_OBSERVED, Cuts, Fields, Figures
 from ablate.cards.evidence import NOT_SENT, Evidence, ObservedCut
+from ablate.cards.wording import plural
 
 STATELESS = "stateless: every request carries its whole context"
 _WIDE_RANGE = 1.5
@@ -98,9 +99,11 @@ def _storage(evidence: Evidence) -> str:
     if not evidence.calls:
         return NOT_OBSERVED
     recalled = (
-        f"; recalled text was in {evidence.calls_with_memory:,} calls" if evidence.calls_with_memory else ""
+        f"; recalled text was in {plural(evidence.calls_with_memory, 'call')}"
+        if evidence.calls_with_memory
+        else ""
     )
-    tools = f"; tools returned {evidence.tool_results:,} results" if evidence.tool_results else ""
+    tools = f"; tools returned {plural(evidence.tool_results, 'result')}" if evidence.tool_results else ""
     rewritten = (
         f"; {evidence.replies_rewritten:,} replies came back rewritten" if evidence.replies_rewritten else ""
     )
@@ -117,7 +120,8 @@ def _trigger(evidence: Evidence) -> str:
         return NOT_OBSERVED
     usual = _usual_cuts(evidence)
     methods = ", or ".join(
-        f"{_METHODS[method]} ({cuts.count:,} times)" for method, cuts in _cuts_by_method(usual).items()
+        f"{_METHODS[method]} ({plural(cuts.count, 'time')})"
+        for method, cuts in _cuts_by_method(usual).items()
     )
     if usual[0].forced:
         return f"only after a failure or a change of model: {methods}"
@@ -140,11 +144,11 @@ def _tail(evidence: Evidence) -> str:
     usual = _usual_cuts(evidence)
     cuts, replies = _medians(usual), median(cut.tail_replies for cut in usual)
     if not replies:
-        extent = f"{cuts.tail_turns:g} user messages and no reply"
+        extent = f"{plural(cuts.tail_turns, 'user message')} and no reply"
     elif replies > cuts.tail_turns:
-        extent = f"{replies:g} replies and {cuts.tail_turns:g} user messages"
+        extent = f"{replies:g} replies and {plural(cuts.tail_turns, 'user message')}"
     else:
-        extent = f"{cuts.tail_turns:g} turns"
+        extent = plural(cuts.tail_turns, "turn")
     tail = f"{extent}, about {cuts.tail_tokens:,} tokens" if cuts.tail_tokens else "nothing"
     summary = f", and a summary of about {cuts.summary_tokens:,} tokens" if cuts.summary_tokens else ""
     clauses = [f"{tail}{summary} (medians)"]
@@ -187,7 +191,7 @@ def _fallbacks(evidence: Evidence) -> str:
 
 def _switches(evidence: Evidence) -> str:
     acting = evidence.acting_models
-    calls = {model: f"{model} ({n:,} calls)" for model, n in evidence.models.most_common()}
+    calls = {model: f"{model} ({plural(n, 'call')})" for model, n in evidence.models.most_common()}
     apart = [
         f"{'summaries came from' if model in evidence.summarisers else 'side calls went to'} {words}"
         for model, words in calls.items()
@@ -197,5 +201,5 @@ def _switches(evidence: Evidence) -> str:
         return "; ".join([NOT_OBSERVED, *apart])
     answering = ", ".join(words for model, words in calls.items() if model in acting)
     fates = [f"earlier reasoning was {fate} ({n:,})" for fate, n in evidence.reasoning_at_switch.items()]
-    changes = f"answered by {answering}, with {evidence.model_switches:,} changes in mid-conversation"
+    changes = f"answered by {answering}, with {plural(evidence.model_switches, 'change')} in mid-conversation"
     return "; ".join([changes, *fates, *apart])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from itertools import groupby
 from typing import Literal
 
 import msgspec
@@ -19,6 +20,9 @@ ItemKind = Literal[
     "notice",
     "pruned",
 ]
+REPLY_KINDS: tuple[ItemKind, ...] = ("assistant", "tool_call")
+"""The visible part of a reply."""
+SUMMARY_KINDS: tuple[ItemKind, ...] = ("summary", "compaction")
 Purpose = Literal["act", "summary", "compaction", "memory", "recovery"]
 """Only `act` calls are the conversation's main line. The others branch off it."""
 State = Literal["stateless", "chained", "stored"]
@@ -101,6 +105,14 @@ class Exchange(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         outcome = self.receipt or self.failure
         return outcome.usage if outcome else None
 
+    @property
+    def context_tokens(self) -> int | None:
+        return self.receipt.context_tokens if self.receipt else None
+
+    @property
+    def added(self) -> list[Item]:
+        return [item for run in self.sent for item in run.added]
+
 
 def fingerprint(content: str | bytes) -> str:
     data = content if isinstance(content, bytes) else content.encode(errors="replace")
@@ -109,6 +121,12 @@ def fingerprint(content: str | bytes) -> str:
 
 def count_of(items: Iterable[Item], kind: ItemKind) -> int:
     return [item.kind for item in items].count(kind)
+
+
+def replies_in(items: Iterable[Item]) -> int:
+    """A reply's text and its tool calls count as one."""
+    kinds = [item.kind in REPLY_KINDS for item in items if item.kind != "reasoning"]
+    return sum([is_reply for is_reply, _ in groupby(kinds)])
 
 
 def tokens_of(items: Iterable[Item], *kinds: ItemKind) -> int:

@@ -7,12 +7,16 @@ from ablate.cards.card import Basis, Treatment, Verdict
 from ablate.cards.declaration import Declaration
 from ablate.cards.evidence import UNCOUNTED, Evidence
 from ablate.cards.observed import ratio
+from ablate.cards.wording import plural
 from ablate.conditions.history.protocol import HISTORY_LOSS
 from ablate.conditions.memory.protocol import MEMORY_LISTED, MEMORY_LOSS, MEMORY_READ
 
-_SHARE_WATCHED = 0.25
+_MOST_SHORT = 0.02
+_MOST_UNCHECKED = 0.25
 
 Judgement = tuple[Verdict, Basis]
+_Finding = tuple[Verdict, int, str]
+"""With the number of calls affected, and the reason."""
 
 
 def judge(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> dict[Treatment, Judgement]:
@@ -34,7 +38,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict | None:
     return min(verdicts, key=get_args(Verdict).index, default=None)
 
 
-def _reasoning(declared: Declaration, evidence: Evidence) -> tuple[Verdict, int, str]:
+def _reasoning(declared: Declaration, evidence: Evidence) -> _Finding:
     if len(evidence.models) > 1:
         others = evidence.models.total() - max(evidence.models.values())
         return "degraded", others, "more than one model answered, so the cell is not one model's reasoning"
@@ -43,7 +47,7 @@ def _reasoning(declared: Declaration, evidence: Evidence) -> tuple[Verdict, int,
     return _retain(declared, evidence) if declared.retains_reasoning else _discard(evidence)
 
 
-def _discard(evidence: Evidence) -> tuple[Verdict, int, str]:
+def _discard(evidence: Evidence) -> _Finding:
     if evidence.carried:
         return "degraded", evidence.carried, "earlier turns' reasoning was sent"
     if not evidence.replies_with_reasoning:
@@ -51,7 +55,7 @@ def _discard(evidence: Evidence) -> tuple[Verdict, int, str]:
     return "confirmed", evidence.could_carry, "no earlier reasoning was sent"
 
 
-def _retain(declared: Declaration, evidence: Evidence) -> tuple[Verdict, int, str]:
+def _retain(declared: Declaration, evidence: Evidence) -> _Finding:
     losses = ", ".join(evidence.items_dropped)
     if not evidence.replies_with_reasoning:
         return "inert", 0, "the model returned no reasoning"
@@ -63,26 +67,23 @@ def _retain(declared: Declaration, evidence: Evidence) -> tuple[Verdict, int, st
         return "inert", 0, f"no earlier reasoning reached the model ({losses})"
     if evidence.lossy:
         return "degraded", evidence.lossy, f"some calls lost earlier reasoning ({losses})"
-    if evidence.doubted:
-        return (
-            "unverified",
-            evidence.doubted,
-            "in some calls the token count is too low to hold the reasoning sent",
-        )
-    # The preflight speaks for the start. It holds for the rest only if a later loss would have shown.
-    proven = declared.replay_proven and evidence.watched >= _SHARE_WATCHED * evidence.reached
-    if evidence.confirmed < evidence.reached and not proven:
-        return (
-            "unverified",
-            evidence.carried,
-            "reasoning was sent back, but nothing shows that the model saw it",
-        )
-    return "confirmed", evidence.carried, "reasoning was sent back, and the provider's evidence agrees"
+    return _arrival(declared, evidence)
 
 
-def _history(
-    declared: Declaration, evidence: Evidence, events: Mapping[str, int]
-) -> tuple[Verdict, int, str]:
+def _arrival(declared: Declaration, evidence: Evidence) -> _Finding:
+    """An echo or a preflight knows nothing of a gateway that drops some later, so the counts must agree too."""
+    balance, carried = evidence.balance, evidence.carried
+    if balance.doubted or balance.short > _MOST_SHORT * balance.issued:
+        reason = "in some calls the token count is too low to hold the reasoning sent"
+        return "unverified", balance.doubted or carried, reason
+    if evidence.confirmed < evidence.reached and not declared.replay_proven:
+        return "unverified", carried, "reasoning was sent back, but nothing shows that the model saw it"
+    if balance.unchecked > _MOST_UNCHECKED * balance.sent:
+        return "unverified", carried, "reasoning was sent back, but the token counts could hide a loss of it"
+    return "confirmed", carried, "reasoning was sent back, and the provider's evidence agrees"
+
+
+def _history(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> _Finding:
     if losses := _losses(events, HISTORY_LOSS):
         return "degraded", sum(losses.values()), f"the policy could not hold ({', '.join(losses)})"
     if others := [cut.method for cut in evidence.cuts if cut.method != declared.cut_method]:
@@ -96,11 +97,11 @@ def _history(
         return "confirmed", evidence.calls, "nothing was cut"
     if not evidence.cuts and not pruned:
         return "inert", 0, "the window never filled"
-    cuts = f"{len(evidence.cuts):,} cuts by {declared.cut_method}"
+    cuts = f"{plural(len(evidence.cuts), 'cut')} by {declared.cut_method}"
     return "confirmed", evidence.after_cut, f"{cuts}, and {pruned:,} outputs pruned" if pruned else cuts
 
 
-def _memory(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> tuple[Verdict, int, str]:
+def _memory(declared: Declaration, evidence: Evidence, events: Mapping[str, int]) -> _Finding:
     uses = (0 if MEMORY_LISTED in events else evidence.calls_with_memory) + events.get(MEMORY_READ, 0)
     if losses := _losses(events, MEMORY_LOSS):
         return "degraded", sum(losses.values()), f"the memory could not hold ({', '.join(losses)})"

@@ -17,7 +17,7 @@ def score_line(score: Score) -> str:
     interval = "" if score.low is None else f" (95% interval {score.low:.1f} to {score.high:.1f})"
     planned = f" of {score.episodes:,} planned" if score.counted < score.episodes else ""
     unscored = f" ({score.unscored:,} unscored)" if score.unscored else ""
-    size = f"{_plural(score.games, 'game')}, {_plural(score.counted, 'episode')}{planned}{unscored}"
+    size = f"{plural(score.games, 'game')}, {plural(score.counted, 'episode')}{planned}{unscored}"
     return f"{score_title(score)} {score.mean:.1f}{interval}; {size}; {score_basis(score)}"
 
 
@@ -138,14 +138,14 @@ def _recovery_rows(recovery: StateRecovery | None) -> list[tuple[str, str]]:
     return [
         (
             "State recovered after a cut",
-            f"{recovery.rate:.0%} over {_plural(recovery.checks, 'check')}: {', '.join(scores)}",
+            f"{recovery.rate:.0%} over {plural(recovery.checks, 'check')}: {', '.join(scores)}",
         ),
         ("Cost of those checks", f"{recovery.tokens:,} tokens, {dollars}"),
     ]
 
 
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
 
 
 def _percent(share: float | None) -> str:
