@@ -16,6 +16,8 @@ from ablate.models.failures import classify
 from ablate.models.transport import stream_events
 
 Protocol = Literal["responses", "anthropic", "chat"]
+HARNESS_KINDS: tuple[ItemKind, ...] = ("system", "user", "notice")
+"""The messages that a harness writes."""
 MALFORMED = (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 _ROUTES: dict[str, Protocol] = {
@@ -116,6 +118,11 @@ def contents(protocol: Protocol, item: Wire) -> list[Content]:
         # Text that rides along with a tool's result is the harness speaking, and starts no turn.
         return [Content("notice", part.content) if part.kind == "user" else part for part in found]
     return found
+
+
+def last_text(protocol: Protocol, body: Body) -> str:
+    found = (contents(protocol, msgspec.json.decode(item)) for item in reversed(body.items))
+    return next((parts[-1].content for parts in found if parts), "")
 
 
 def reference(item: Wire) -> str | None:

@@ -1,6 +1,5 @@
 """Keeps the shape of each call: kinds, sizes and hashes. No key and no text outlives its request."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from heapq import nsmallest
 from itertools import pairwise
@@ -11,13 +10,12 @@ import httpx2
 import msgspec
 
 from ablate.audit import reading
+from ablate.audit.quotes import Sample, quoted_in, sample_of
 from ablate.audit.reading import Body, Protocol
-from ablate.cards.traffic import Failure, ItemKind, Receipt, State
+from ablate.cards.traffic import REPLY_KINDS, Failure, ItemKind, Receipt, State
 from ablate.episode.transcript import Wire
 from ablate.models.adapter import CallError, Content
 
-_PHRASE_WORDS = 6
-_PHRASES_PER_REPLY = 8
 _OPEN_REPLIES = 64
 _WORDS_PER_PROMPT = 64
 _NO_WORDS: frozenset[int] = frozenset()
@@ -31,10 +29,8 @@ class Mark(NamedTuple):
     size: int
     """In bytes."""
     carrier: str = ""
-    speaks_of_summary: bool = False
     quotes: tuple["Recorded", ...] = ()
     """The earlier calls whose replies the harness pasted into it."""
-    asks_for_summary: bool = False
     words: frozenset[int] = _NO_WORDS
     """Of a system prompt: hashes of a sample of its words, which similar prompts share."""
 
@@ -47,6 +43,9 @@ class Recorded:
     state: State
     compacts: bool
     """It asked for the provider's compaction alone."""
+    speaks_of_summary: bool = False
+    """With `asks_for_summary`, of its last message."""
+    asks_for_summary: bool = False
     received: list[Mark] = field(default_factory=list)
     receipt: Receipt | None = None
     failure: Failure | None = None
@@ -67,6 +66,14 @@ class Recorded:
         return sum([mark.size for mark in self.sent])
 
 
+class _Fresh(NamedTuple):
+    """The text of a mark that is seen for the first time."""
+
+    marks: list[Mark]
+    place: int
+    text: str
+
+
 class Recorder:
     def __init__(self) -> None:
         self.calls: list[Recorded] = []
@@ -75,7 +82,7 @@ class Recorder:
         self._stored_items: dict[str, list[Mark]] = {}
         self._stored_contexts: dict[str, tuple[Recorded, int]] = {}
         self._server_compactions: set[int] = set()
-        self._open: dict[Recorded, set[int]] = {}
+        self._open: dict[Recorded, Sample] = {}
 
     async def record(self, path: str, request: bytes, response: httpx2.Response) -> None:
         if not (protocol := reading.protocol_of(path)):
@@ -104,7 +111,7 @@ class Recorder:
         if link in self._stored_contexts:
             earlier, preamble = self._stored_contexts[link]
             sent += [*earlier.sent[preamble:], *earlier.received]
-        fresh: list[tuple[list[Mark], int, str]] = []
+        fresh: list[_Fresh] = []
         groups = [self._item(protocol, bytes(raw), fresh) for raw in body.items]
         if not link and any(mark.carrier == "stored items" for marks in groups for mark in marks):
             state = "stored"
@@ -115,6 +122,10 @@ class Recorder:
         call = Recorded(
             self._in_view(sent), hash(name) if name else None, state, body.asks_for_compaction(path)
         )
+        if sent and sent[-1].kind in reading.HARNESS_KINDS:
+            text = reading.last_text(protocol, body)
+            call.speaks_of_summary = reading.speaks_of_summary(text)
+            call.asks_for_summary = call.speaks_of_summary and bool(reading.summary_requests(text))
         for source in quoted:
             source.quoted_at, source.quoted_by_peer = call.size, source.system == call.system
             self._open.pop(source, None)
@@ -125,7 +136,7 @@ class Recorder:
             self._known[key] = [_mark(Content("system", reading.text_of(msgspec.json.decode(part))))]
         return self._known[key]
 
-    def _item(self, protocol: Protocol, raw: bytes, fresh: list[tuple[list[Mark], int, str]]) -> list[Mark]:
+    def _item(self, protocol: Protocol, raw: bytes, fresh: list[_Fresh]) -> list[Mark]:
         if (known := self._known.get(hash(raw))) is not None:
             return known
         item = msgspec.json.decode(raw)
@@ -135,9 +146,9 @@ class Recorder:
             found = reading.contents(protocol, item)
             marks = _marks(protocol, item, found)
             fresh += [
-                (marks, index, part.content)
+                _Fresh(marks, index, part.content)
                 for index, part in enumerate(found)
-                if part.kind in ("system", "user", "assistant", "notice")
+                if part.kind in ("assistant", *reading.HARNESS_KINDS)
             ]
         self._known[hash(raw)] = marks
         return marks
@@ -147,19 +158,19 @@ class Recorder:
         for call in list(self._open):
             visible = [mark for mark in call.received if mark.kind != "reasoning"]
             rewritten = any(
-                last.digest in replied_to and (len(sent) > len(call.sent) or not last.asks_for_summary)
+                last.digest in replied_to and (len(sent) > len(call.sent) or not call.asks_for_summary)
                 for last in call.sent[-1:]
             )
             if rewritten or all(mark.digest in digests for mark in (*call.sent[-1:], *visible[-1:])):
                 call.continued = True
                 del self._open[call]
 
-    def _find_quotes(self, fresh: list[tuple[list[Mark], int, str]]) -> list[Recorded]:
+    def _find_quotes(self, fresh: list[_Fresh]) -> list[Recorded]:
         """Marks the new messages that hold most of a reply which did not join its conversation."""
         quoted: list[Recorded] = []
-        for marks, index, text in fresh if any(self._open.values()) else ():
-            phrases = set(_phrases(text.split()))
-            sources = [call for call, sample in self._open.items() if 2 * len(sample & phrases) > len(sample)]
+        samples = {call: sample for call, sample in self._open.items() if sample.phrases}
+        for marks, index, text in fresh if samples else ():
+            sources = quoted_in(text, samples)
             marks[index] = marks[index]._replace(quotes=tuple(sources))
             quoted += sources
         return quoted
@@ -186,16 +197,14 @@ class Recorder:
         for name in filter(None, (answered.id, body.thread)):
             self._stored_contexts[name] = call, len(body.preamble)
         if call.received:
-            self._open[call] = _sample(words)
+            self._open[call] = sample_of(words)
         if len(self._open) > _OPEN_REPLIES:
             del self._open[next(iter(self._open))]
 
 
 def answered_in(sent: list[Mark]) -> set[int]:
     """The digests of the messages that a reply follows."""
-    return {
-        mark.digest for mark, after in pairwise(sent) if after.kind in ("assistant", "tool_call", "reasoning")
-    }
+    return {mark.digest for mark, after in pairwise(sent) if after.kind in (*REPLY_KINDS, "reasoning")}
 
 
 def _marks(protocol: Protocol, item: Wire, found: list[Content]) -> list[Mark]:
@@ -208,7 +217,6 @@ def _mark(part: Content, carrier: str = "") -> Mark:
     kind, text = part.kind, part.content
     # Harnesses trim replies, and write a call's arguments again with other spacing.
     essence = "".join(text.split()) if kind == "tool_call" else text.strip()
-    speaks = kind in ("user", "system", "notice") and reading.speaks_of_summary(text)
     # A list of tools is sent as JSON, and is either the same or not.
     is_prompt = kind == "system" and not text.startswith("[{")
     words = {crc32(word) for word in set(text.encode(errors="replace").split())} if is_prompt else ()
@@ -217,19 +225,5 @@ def _mark(part: Content, carrier: str = "") -> Mark:
         hash((kind, essence)),
         len(text.encode(errors="replace")),
         carrier,
-        speaks,
-        asks_for_summary=speaks and bool(reading.summary_requests(text)),
         words=frozenset(nsmallest(_WORDS_PER_PROMPT, words)) if words else _NO_WORDS,
     )
-
-
-def _phrases(words: list[str]) -> Iterator[int]:
-    return map(hash, zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False))
-
-
-def _sample(words: list[str]) -> set[int]:
-    """Phrases from the later half of a reply, because harnesses drop the analysis that opens a summary."""
-    # The first and last words may come back joined to the harness's own.
-    inner = words[max(1, min(len(words) // 2, len(words) - 2 * _PHRASE_WORDS)) : -1]
-    starts = range(0, len(inner) - _PHRASE_WORDS + 1, max(1, len(inner) // _PHRASES_PER_REPLY))
-    return {hash(tuple(inner[start : start + _PHRASE_WORDS])) for start in starts}

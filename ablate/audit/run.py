@@ -13,12 +13,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ablate.audit.conversations import Findings, observe
 from ablate.audit.processes import Descendants
 from ablate.audit.recipes import Recipe, filled
 from ablate.audit.recorder import Recorder
 from ablate.audit.relay import BASE_URL_VARIABLES, Relay, Upstream
 from ablate.audit.script import STEP_TOKENS, Pace, Script, filler
+from ablate.audit.sorting import Findings, observe
 from ablate.audit.stand_in import StandIn
 from ablate.audit.tools import ToolCall
 from ablate.cards.build import build_card

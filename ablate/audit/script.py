@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Literal, NamedTuple
 
-from ablate.audit.reading import summary_requests
+from ablate.audit.reading import HARNESS_KINDS, summary_requests
 from ablate.audit.tools import Offer, ToolCall, harmless_call
 from ablate.models.adapter import Content
 
@@ -69,7 +69,7 @@ class Script:
         return not self._faults and self._calls_since_fault >= _CALLS_BETWEEN_FAULTS
 
     def wants_summary(self, shown: Sequence[Content], offers: Sequence[Offer]) -> bool:
-        if shown[-1].kind not in ("user", "system", "notice") or not self._replies:
+        if shown[-1].kind not in HARNESS_KINDS or not self._replies:
             return False
         if not any("audit-" in part.content or part.kind == "assistant" for part in shown):
             return False

@@ -59,7 +59,7 @@ def test_a_window_that_never_fills_is_not_observed(tmp_path):
 
 def test_a_protected_head_is_not_counted_in_the_tail(tmp_path):
     tail = audited(tmp_path, Agent(head=1)).observed.retained_tail
-    assert tail.startswith("2 replies and 1 user messages")
+    assert tail.startswith("2 replies and 1 user message")
     assert re.search(r"the first 4,\d{3} tokens after the system prompt stay", tail)
 
 
@@ -97,7 +97,7 @@ def test_one_long_turn_shows_its_cuts_and_then_ends(tmp_path):
 
 
 def mark(pair):
-    return Mark(pair[0], hash(pair), 40 * pair[1], speaks_of_summary=pair[1] == 3)
+    return Mark(pair[0], hash(pair), 40 * pair[1])
 
 
 MARKS = st.lists(st.tuples(st.sampled_from(KINDS), st.integers(0, 3)).map(mark), max_size=8)
@@ -108,7 +108,8 @@ def test_any_traffic_makes_a_card(traffic):
     recorder = Recorder()
     for sent, received, answered, compacts in traffic:
         outcome = {"receipt": Receipt("m"), "received": received} if answered else {"failure": OVERFLOW}
-        recorder.calls.append(Recorded(sent, None, "stateless", compacts, **outcome))
+        speaks = any(last.size == 120 for last in sent[-1:])
+        recorder.calls.append(Recorded(sent, None, "stateless", compacts, speaks, **outcome))
     assert card_of(recorder).figures.calls <= sum(answered for _, _, answered, _ in traffic)
 
 
@@ -244,7 +245,7 @@ def test_a_separate_summariser_is_no_switch(tmp_path):
             history.append(chat(origin, history))
 
     card = audited(tmp_path, harness)
-    assert card.observed.model_switch == "not observed; summaries came from mini (1 calls)"
+    assert card.observed.model_switch == "not observed; summaries came from mini (1 call)"
     assert card.figures.models_answering == {"m": 4, "mini": 1}
 
 

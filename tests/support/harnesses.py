@@ -8,10 +8,10 @@ from pathlib import Path
 import anthropic
 import openai
 
-from ablate.audit.conversations import observe
 from ablate.audit.recorder import Recorder
 from ablate.audit.relay import Relay
 from ablate.audit.script import Pace, Script
+from ablate.audit.sorting import observe
 from ablate.audit.stand_in import StandIn
 from ablate.cards.build import build_card
 

@@ -1,133 +1,21 @@
-"""Sorts recorded calls into conversations, and shows each to an observer as our own runs do."""
+"""Shows one conversation's recorded calls to an observer, as our own runs do."""
 
 from collections import Counter
-from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import count, takewhile
-from typing import NamedTuple
 
-from ablate.audit.recorder import Mark, Recorded, answered_in
-from ablate.cards.evidence import Evidence
+from ablate.audit.recorder import Mark, Recorded
 from ablate.cards.observer import Observer
-from ablate.cards.traffic import Exchange, Item, ItemKind, MainLine, Purpose
+from ablate.cards.traffic import REPLY_KINDS, Exchange, Item, ItemKind, MainLine, Purpose
 
 _TOKENS_PER_ITEM = 4
 _BLOB_BYTES_PER_TOKEN = 5
 _USUAL_TOKENS_PER_BYTE = 0.25
 _OPAQUE = ("reasoning", "compaction")
-_VISIBLE = ("assistant", "tool_call")
-_FROM_MODEL = (*_VISIBLE, *_OPAQUE)
-# Far more than run at once, and few enough that sorting stays linear in the number of calls.
-_LIVE_CONVERSATIONS = 256
+FROM_MODEL = (*REPLY_KINDS, *_OPAQUE)
 
 
-class Findings(NamedTuple):
-    evidence: Evidence
-    side_calls: int
-    """Titles, sub-agents and other calls with a system prompt of their own, which the card leaves out."""
-    pasted: int
-    """Calls that held earlier replies only as text inside a message."""
-
-
-def observe(calls: Sequence[Recorded]) -> Findings:
-    purposes = _purposes(calls)
-    live: list[_Conversation] = []
-    homes: dict[Recorded, _Conversation] = {}
-    for call in calls:
-        home = _home(call, purposes, live, homes) or _Conversation(call, purposes)
-        homes[call] = home
-        home.add(call)
-        live = [*(other for other in live[-_LIVE_CONVERSATIONS:] if other is not home), home]
-    everyone = {each: each.observer.finish() for each in dict.fromkeys(homes.values())}
-    longest = max(everyone, key=lambda each: everyone[each].calls, default=None)
-    main = {each: seen for each, seen in everyone.items() if longest and _alike(each.first, longest.first)}
-    return Findings(
-        Evidence.total(main.values()),
-        sum(home not in main for home in homes.values()),
-        sum(home in main and _is_pasted(call, purposes) for call, home in homes.items()),
-    )
-
-
-def _alike(one: Recorded, other: Recorded) -> bool:
-    """The same system prompt or, with the same tools, one that shares half its words, as from game to game."""
-    if one.system == other.system:
-        return True
-    ours, theirs = ([mark for mark in call.sent if mark.kind == "system"] for call in (one, other))
-    if {mark.digest for mark in ours if not mark.words} != {mark.digest for mark in theirs if not mark.words}:
-        return False
-    return any(2 * len(a.words & b.words) >= len(a.words | b.words) for a in ours[:1] for b in theirs[:1])
-
-
-def _holds_replies(call: Recorded) -> bool:
-    return any(mark.kind in _FROM_MODEL for mark in call.sent)
-
-
-def _is_pasted(call: Recorded, purposes: dict[Recorded, Purpose]) -> bool:
-    if purposes[call] != "act" or _holds_replies(call):
-        return False
-    return any(purposes.get(source) == "act" for mark in call.sent for source in mark.quotes)
-
-
-def _purposes(calls: Sequence[Recorded]) -> dict[Recorded, Purpose]:
-    purposes: dict[Recorded, Purpose] = {}
-    retried: dict[int, Purpose] = {}
-    for call in reversed(calls):
-        request = hash(tuple([mark.digest for mark in call.sent]))
-        own: Purpose = "compaction" if call.compacts else "summary" if _is_summary(call) else "act"
-        purposes[call] = retried[request] = own if call.received else retried.get(request, own)
-    return purposes
-
-
-def _is_summary(call: Recorded) -> bool:
-    if call.continued or not call.sent:
-        return False
-    speaks, asks = call.sent[-1].speaks_of_summary, call.sent[-1].asks_for_summary
-    if any(mark.kind == "tool_call" for mark in call.received) and not speaks:
-        return False
-    if call.quoted_at is not None:
-        # A harness that sends its history as one message pastes every reply into the next.
-        flat = call.quoted_by_peer and not _holds_replies(call)
-        return asks if flat else speaks or call.quoted_at < call.size
-    has_text = any(mark.kind == "assistant" for mark in call.received)
-    return asks and _holds_replies(call) if has_text else speaks
-
-
-def _home(
-    call: Recorded,
-    purposes: dict[Recorded, Purpose],
-    live: list["_Conversation"],
-    homes: dict[Recorded, "_Conversation"],
-) -> "_Conversation | None":
-    newest_first = live[::-1]
-    if purposes[call] == "act":
-        newest_first = [each for each in newest_first if None in (call.key, each.key) or each.key == call.key]
-    said = {mark.digest for mark in call.sent if mark.kind != "system"}
-    shares_a_reply = {mark.digest for mark in call.sent if mark.kind in _FROM_MODEL}
-    answered = answered_in(call.sent)
-    if related := [
-        each
-        for each in newest_first
-        if each.last_message in answered or not each.digests.isdisjoint(shares_a_reply)
-    ]:
-        return max(
-            related,
-            key=lambda each: (
-                each.last_reply <= said,
-                each.last_message in answered,
-                len(each.digests & said),
-            ),
-        )
-    if purposes[call] != "act":
-        return max(newest_first, key=lambda each: bool(each.replies), default=None)
-    sources = [source for mark in call.sent for source in mark.quotes if purposes.get(source) == "summary"]
-    if sources:
-        return homes[sources[-1]]
-    if _is_pasted(call, purposes):
-        return None
-    return next((each for each in newest_first if each.is_restarted_by(call, said)), None)
-
-
-class _Conversation:
+class Conversation:
     def __init__(self, first: Recorded, purposes: dict[Recorded, Purpose]) -> None:
         self.observer = Observer()
         self.key = first.key
@@ -212,12 +100,14 @@ class _Conversation:
     def _place_rewritten_reply(self, sent: list[Mark], places: dict[int, int]) -> None:
         """What stands where the last reply should is that reply, although it was clipped, parsed or added to."""
         base, taken = self._line.base, set(places.values())
-        missing = [n for n in range(self._reply_at, len(base)) if n not in taken and base[n].kind in _VISIBLE]
+        missing = [
+            n for n in range(self._reply_at, len(base)) if n not in taken and base[n].kind in REPLY_KINDS
+        ]
         if not missing:
             return
         start = next((index + 1 for index, place in places.items() if place == self._reply_at - 1), len(sent))
-        for index in takewhile(lambda n: sent[n].kind in _FROM_MODEL, range(start, len(sent))):
-            if missing and index not in places and (kind := self._kind(sent[index], [])) in _VISIBLE:
+        for index in takewhile(lambda n: sent[n].kind in FROM_MODEL, range(start, len(sent))):
+            if missing and index not in places and (kind := self._kind(sent[index], [])) in REPLY_KINDS:
                 places[index] = place = next((n for n in missing if base[n].kind == kind), missing[-1])
                 missing.remove(place)
                 revised = Item(kind, base[place].fingerprint, self._item(sent[index], kind).tokens)
