@@ -20,9 +20,15 @@ _NOTATIONS = {
 def read_numbers(table: Table, column: str, limits: tuple[float, float] = (-inf, inf)) -> list[float]:
     """NaN where a cell is empty. `45.6%` is 45.6. The rest of the column settles what 1,234 means."""
     cells = table.columns[column]
-    meanings = {cell: _within(table, column, cell, limits) for cell in dict.fromkeys(cells)}
-    marks = {mark for found in meanings.values() if len(found) == 1 for mark in found}
-    numbers: dict[str, float] = {}
+    (low, high), numbers, marks = limits, dict[str, float](), set[str]()
+    meanings: dict[str, dict[str, float]] = {}
+    for cell in dict.fromkeys(cells):
+        if (plain := _PLAIN.fullmatch(cell)) and low <= (n := float(cell.replace(",", "."))) <= high:
+            numbers[cell] = n
+            marks.add(plain[1])
+        else:
+            meanings[cell] = _within(table, column, cell, limits)
+    marks |= {mark for found in meanings.values() if len(found) == 1 for mark in found}
     for cell, found in meanings.items():
         if len(found) == 1 or isnan(found["."]) or found["."] == found[","]:
             numbers[cell] = next(iter(found.values()))
@@ -60,8 +66,6 @@ def _refuse_mixed_scales(table: Table, column: str, numbers: dict[str, float]) -
 
 def _meanings(cell: str) -> dict[str, float]:
     """The value under each decimal mark that can explain the text."""
-    if plain := _PLAIN.fullmatch(cell):
-        return {plain[1]: float(cell.replace(",", "."))}
     text = cell.lower()
     if text in _MISSING:
         return {".": nan, ",": nan}

@@ -108,3 +108,9 @@ def test_cards_without_baselines_take_them_from_the_games(scored):
 def test_what_cannot_be_scored_is_refused(scored, documents, message):
     with pytest.raises(UsageError, match=message):
         scored(*documents)
+
+
+def test_an_oversized_scorecard_is_named_as_such(scored, monkeypatch):
+    monkeypatch.setattr("ablate.interchange.scoring._LARGEST_SCORECARD", 10)
+    with pytest.raises(UsageError, match="holds over"):
+        scored({"environments": []})
