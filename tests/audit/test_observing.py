@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ablate.audit.recorder import Mark, Recorded, Recorder
-from ablate.cards.traffic import Failure, Receipt
+from ablate.cards.traffic import Failure, Receipt, Usage
 from tests.support.harnesses import SYSTEM, Agent, audited, card_of, responses_call, user
 
 KINDS = ("system", "user", "assistant", "reasoning", "tool_call", "tool_result", "compaction")
@@ -107,7 +107,9 @@ MARKS = st.lists(st.tuples(st.sampled_from(KINDS), st.integers(0, 3)).map(mark),
 def test_any_traffic_makes_a_card(traffic):
     recorder = Recorder()
     for sent, received, answered, compacts in traffic:
-        outcome = {"receipt": Receipt("m"), "received": received} if answered else {"failure": OVERFLOW}
+        usage = Usage(sum(mark.size for mark in sent) // 3, 0, 0, sum(mark.size for mark in received))
+        receipt = Receipt("m", usage=usage, context_tokens=usage.input_tokens)
+        outcome = {"receipt": receipt, "received": received} if answered else {"failure": OVERFLOW}
         speaks = any(last.size == 120 for last in sent[-1:])
         recorder.calls.append(Recorded(sent, None, "stateless", compacts, speaks, **outcome))
     assert card_of(recorder).figures.calls <= sum(answered for _, _, answered, _ in traffic)
