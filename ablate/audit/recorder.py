@@ -16,6 +16,7 @@ from ablate.cards.traffic import REPLY_KINDS, Failure, ItemKind, Receipt, State
 from ablate.episode.transcript import Wire
 from ablate.models.adapter import CallError, Content
 
+_REPLY_OPENERS = (*REPLY_KINDS, "reasoning")
 _OPEN_REPLIES = 64
 _WORDS_PER_PROMPT = 64
 _NO_WORDS: frozenset[int] = frozenset()
@@ -204,7 +205,7 @@ class Recorder:
 
 def answered_in(sent: list[Mark]) -> set[int]:
     """The digests of the messages that a reply follows."""
-    return {mark.digest for mark, after in pairwise(sent) if after.kind in (*REPLY_KINDS, "reasoning")}
+    return {mark.digest for mark, after in pairwise(sent) if after.kind in _REPLY_OPENERS}
 
 
 def _marks(protocol: Protocol, item: Wire, found: list[Content]) -> list[Mark]:
