@@ -1,8 +1,10 @@
 """The games in a folder laid out like ARC's `environment_files`."""
 
+import glob
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,16 +12,19 @@ from typing import Annotated, Literal
 import msgspec
 
 from ablate.errors import UsageError
+from ablate.tasks.arc.actions import action_name
 from ablate.tasks.arc.engine import Engine, Source
 from ablate.tasks.protocol import Game, TaskError
 
 _GAME_ID = re.compile(r"(?P<name>[A-Za-z0-9][A-Za-z0-9_]{0,39})(-[A-Za-z0-9][A-Za-z0-9_.-]{0,63})?")
+_LAST_ACTION = 7
+_MOST_NAMED = 40
 
 
 class _Metadata(msgspec.Struct):
     game_id: str
     baseline_actions: tuple[Annotated[int, msgspec.Meta(gt=0)], ...] | None = None
-    baseline_source: Literal["human", "solver"] = "human"
+    baseline_source: Literal["human", "solver"] | None = None
     class_name: Annotated[str, msgspec.Meta(pattern=r"^\w+$")] | None = None
 
 
@@ -28,6 +33,8 @@ class Entry:
     game: Game
     source: Source
     metadata_path: Path
+    vouched: bool
+    """Whether its metadata says where the baselines came from."""
 
 
 def read_catalogue(folder: Path) -> dict[str, Entry]:
@@ -35,7 +42,9 @@ def read_catalogue(folder: Path) -> dict[str, Entry]:
     if not folder.is_dir():
         raise UsageError(f"There is no games folder at {folder}. Set suite.dir to a folder of ARC games.")
     entries: dict[str, Entry] = {}
-    for path in sorted(folder.rglob("metadata.json")):
+    # Unlike Path.rglob, this follows links to games and stays out of hidden folders such as .venv.
+    found = glob.glob("**/metadata.json", root_dir=folder, recursive=True)  # noqa: PTH207
+    for path in sorted(folder / name for name in found):
         entry = _read_entry(path)
         # Names become file names, and some file systems ignore case.
         other = entries.setdefault(entry.game.name.lower(), entry)
@@ -51,18 +60,46 @@ def read_catalogue(folder: Path) -> dict[str, Entry]:
     return {entry.game.name: entry for _, entry in sorted(entries.items())}
 
 
-def check_playable(entry: Entry) -> None:
-    """Start the game once, since only its code knows how many levels need a baseline."""
+def check_playable(entries: Sequence[Entry]) -> None:
+    """Refuses them in one message, however many are at fault."""
+    problems = {entry.game.name: problem for entry in entries if (problem := _problem(entry))}
+    if not problems:
+        return
+    message = next(iter(problems.values()))
+    if len(problems) > 1:
+        message = f"{len(problems)} of the {len(entries)} games cannot be played and scored. First: {message}"
+    if others := [entry.game.name for entry in entries if entry.game.name not in problems]:
+        names = ",".join(others) if len(others) <= _MOST_NAMED else "..."
+        message += f" Or play only the others, with 'suite.games=[{names}]'."
+    raise UsageError(message)
+
+
+def _problem(entry: Entry) -> str | None:
+    """Starts the game once, since only its code knows its levels and its actions."""
     try:
         engine = Engine(entry.source, seed=0)
-        engine.start(max_frames=1)
+        available = engine.start(max_frames=1).available
     except TaskError as error:
-        raise UsageError(f"{error}. Fix or remove the game in {entry.metadata_path.parent}.") from error
-    if engine.level_count != len(entry.game.baselines):
-        raise UsageError(
-            f"{entry.game.name} has {engine.level_count} levels, but baseline_actions in "
-            f"{entry.metadata_path} lists {len(entry.game.baselines)}. Give one baseline per level."
+        return f"{error}. Fix or remove the game in {entry.metadata_path.parent}."
+    name, baselines, levels = entry.game.name, entry.game.baselines, engine.level_count
+    field = f"baseline_actions in {entry.metadata_path}"
+    fix = "Give the number of actions that a player takes on each level"
+    if not baselines:
+        return f"{name} has no baselines, so it cannot be scored. {fix}, as {field}."
+    if not entry.vouched and _are_action_ids(baselines, available):
+        return (
+            f"{field} is {list(baselines)}, which looks like the ids of {name}'s actions and would give a "
+            f'meaningless RHAE. {fix}, and set baseline_source to "human" or "solver".'
         )
+    if len(baselines) != levels:
+        return f"{name} has {levels} levels, but {field} lists {len(baselines)}. {fix}."
+    return None
+
+
+def _are_action_ids(baselines: Sequence[int], available: Sequence[str]) -> bool:
+    """Many community games read the key so, and the count can match their levels by chance."""
+    ids = sorted({number for number in baselines if number <= _LAST_ACTION})
+    return list(baselines) == ids and set(available) <= set(map(action_name, ids))
 
 
 def _read_entry(path: Path) -> Entry:
@@ -78,19 +115,13 @@ def _read_entry(path: Path) -> Entry:
             f"The game_id {metadata.game_id!r} in {path} is not safe in a file name. "
             "Write it as NAME-VERSION, in letters, digits and underscores."
         )
-    if not metadata.baseline_actions:
-        raise UsageError(
-            f"{game_id['name']} has no baselines, so it cannot be scored. "
-            f"Add baseline_actions, one number per level, to {path}."
-        )
     # The toolkit's default: the id's first four characters, with a capital.
     class_name = metadata.class_name or metadata.game_id[0].upper() + metadata.game_id[1:4]
     source = _read_source(path.parent, class_name)
     digest = hashlib.sha256(source.code).hexdigest()
-    game = Game(
-        game_id["name"], metadata.game_id, digest, metadata.baseline_actions, metadata.baseline_source
-    )
-    return Entry(game, source, path)
+    baselines, origin = metadata.baseline_actions or (), metadata.baseline_source
+    game = Game(game_id["name"], metadata.game_id, digest, baselines, origin or "human")
+    return Entry(game, source, path, vouched=origin is not None)
 
 
 def _read_source(folder: Path, class_name: str) -> Source:

@@ -111,5 +111,4 @@ def _verify(games: Path) -> None:
     catalogue = read_catalogue(games)
     if missing := _missing(catalogue):
         raise UsageError(f"ARC sent other versions for {missing}. Play those with suite=folder.")
-    for entry in catalogue.values():
-        check_playable(entry)
+    check_playable(list(catalogue.values()))

@@ -28,9 +28,7 @@ class FolderSuite:
         self.dir = Path(dir).expanduser().absolute()
 
     def games(self, wanted: Callable[[Game], bool] = bool) -> list[Game]:
-        for entry in self._catalogue.values():
-            if wanted(entry.game):
-                check_playable(entry)
+        check_playable([entry for entry in self._catalogue.values() if wanted(entry.game)])
         return [entry.game for entry in self._catalogue.values()]
 
     def most_actions(self, game: Game) -> int:

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from ablate.config.grid import load_design
 from ablate.errors import UsageError
+from ablate.runner.prepare import prepare
 from ablate.tasks.arc.suites import FolderSuite, ProbeSuite
 from ablate.tasks.protocol import Game, TaskError
 from tests.support.games import CLEAR, OFFICIAL, TINY_SOURCE, play, write_game
@@ -57,6 +59,49 @@ def test_a_missing_or_empty_folder(tmp_path):
 def test_a_game_that_cannot_be_played_or_scored(tmp_path, fields, message):
     write_game(tmp_path, **fields)
     assert message in refusal(tmp_path)
+
+
+def offering(actions):
+    return TINY_SOURCE.replace("[1, 2, 3, 4, 5, 6, 7]", str(actions))
+
+
+@pytest.mark.parametrize(("actions", "ids"), [([1, 2, 6], [1, 2, 6]), ([6], [1, 5, 6]), ([6], [6])])
+def test_action_ids_are_not_taken_for_baselines(tmp_path, actions, ids):
+    write_game(tmp_path, source=offering(actions), baseline_actions=ids)
+    assert "ids of tiny's actions" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"baseline_actions": [1, 2, 6], "baseline_source": "human"},
+        {"baseline_actions": [6, 2, 1]},
+        {"baseline_actions": [1, 2, 9]},
+    ],
+)
+def test_small_baselines_that_are_real(tmp_path, fields):
+    write_game(tmp_path, source=offering([1, 2]), **fields)
+    assert FolderSuite(tmp_path).games()[0].baselines == tuple(fields["baseline_actions"])
+
+
+def test_one_message_counts_the_faulty_games_and_names_the_others_which_then_play(tmp_path):
+    write_game(tmp_path, "bare-v1", baseline_actions=None)
+    write_game(tmp_path, "exits-v1", source="raise SystemExit")
+    write_game(tmp_path, "good-v1")
+    write_game(tmp_path, "fine-v1")
+    message = refusal(tmp_path)
+    assert message.startswith("2 of the 4 games")
+    assert "bare has no baselines" in message
+    assert "'suite.games=[fine,good]'" in message
+    design = load_design(["suite=folder", f"suite.dir={tmp_path}", "suite.games=[fine,good]", "frames=hex"])
+    assert [game.name for game in prepare(design).manifest.games] == ["fine", "good"]
+
+
+def test_linked_games_are_found_and_hidden_folders_are_not_searched(tmp_path):
+    write_game(tmp_path / "elsewhere")
+    write_game(tmp_path / "games" / ".trash", "old-v1")
+    (tmp_path / "games" / "tiny").symlink_to(tmp_path / "elsewhere" / "tiny")
+    assert [game.name for game in FolderSuite(tmp_path / "games").games()] == ["tiny"]
 
 
 @pytest.mark.parametrize(
