@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ablate.cards.traffic import Usage
 from ablate.config.model import ModelSpec
+from ablate.config.overrides import parse_overrides
 from ablate.config.specs import Design, Limits
 from ablate.config.tree import build
 from ablate.environment import RELAY_VARIABLE
@@ -17,8 +18,8 @@ from ablate.tasks.protocol import Suite
 
 def check_access(design: Design) -> None:
     for cell in design.cells:
-        _check_access(cell.settings.model, design.run.limits)
         _check_key_is_for_host(cell.settings.model, design.overrides)
+        _check_access(cell.settings.model, design.run.limits)
     suite: Suite = build("suite", design.run.suite.source)
     if suite.needs_sandbox or any(cell.settings.tools != "none" for cell in design.cells):
         require_sandbox()
@@ -46,11 +47,12 @@ def _check_access(model: ModelSpec, limits: Limits) -> None:
 
 
 def _check_key_is_for_host(model: ModelSpec, overrides: Sequence[str]) -> None:
-    """`model=chat` takes any server, and OpenAI's key must not reach another company's by default."""
+    """`model=chat` takes any server, and a preset that starts from it inherits OpenAI's key unawares."""
+    inherited = model.protocol == "chat" and model.api_key_env == "OPENAI_API_KEY"
     is_openai = model.host == "api.openai.com" or model.base_url == os.environ.get("OPENAI_BASE_URL")
-    chosen = any("model.api_key_env=" in given for given in overrides)
-    if model.preset == "chat" and model.host != "loopback" and not (is_openai or chosen):
+    chosen = "model.api_key_env" in parse_overrides(overrides)
+    if inherited and model.host != "loopback" and not (is_openai or chosen):
         raise UsageError(
             f"{model.api_key_env} would be sent to {model.host}. Name that server's variable with "
-            "model.api_key_env=NAME, or null if it needs no key."
+            "model.api_key_env=NAME on the command line, or null if it needs no key."
         )
