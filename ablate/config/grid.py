@@ -22,7 +22,7 @@ from ablate.config.specs import (
     flatten_keys,
     short_hash,
 )
-from ablate.config.tree import assign, build, to_specs, validated
+from ablate.config.tree import assign, build, sweep_advice, to_specs, validated
 from ablate.errors import UsageError, unknown
 
 _DEFAULT_CHOICES = {"experiment": "two_by_two", "model": "sim", "suite": "probes"}
@@ -63,12 +63,12 @@ class _Grid:
         self._used: set[str] = set()
         self._known: set[str] = set(GROUPS)
         self._explicit = {key: values[0] for key, values in given.items() if len(values) == 1}
-        self.experiment = str(given.get("experiment", [_DEFAULT_CHOICES["experiment"]])[0])
+        self.experiment = _option("experiment", given.get("experiment", [_DEFAULT_CHOICES["experiment"]])[0])
         preset = self._preset("experiment", self.experiment)
-        self._defaults = flatten_keys(preset.set)
+        self._defaults = preset.set
         harnesses = given.get("harness") or preset.sweep.get("harness") or [self._defaults.get("harness")]
-        presets = {name: self._preset("harness", str(name)) for name in harnesses if name}
-        self._harnesses = {name: flatten_keys(harness.set) for name, harness in presets.items()}
+        presets = {name: self._preset("harness", _option("harness", name)) for name in harnesses if name}
+        self._harnesses = {name: harness.set for name, harness in presets.items()}
         self._originals = {name: harness.approximates for name, harness in presets.items()}
         taken = {key for settings in self._harnesses.values() for key in settings}
         self._preset_keys = taken | set(self._defaults)
@@ -108,7 +108,7 @@ class _Grid:
             values = {key: self.factors[key][0] for key in self.factors if key == "model.name"} | values
         self._used |= values.keys() & {"harness"}
         values.pop("harness", None)
-        choices = _DEFAULT_CHOICES | {key: _arm_name(value) for key, value in values.items() if key in GROUPS}
+        choices = _DEFAULT_CHOICES | {key: _option(key, values[key]) for key in values if key in GROUPS}
         tree = self._library.compose(choices)
         if preset := self._model_preset(
             choices["model"], values.get("model.name", tree["model"].get("name"))
@@ -118,7 +118,7 @@ class _Grid:
         self._used |= {key for key, value in values.items() if key in GROUPS or assign(tree, key, value)}
         for key in values.keys() - self._used:
             if not self._may_apply_elsewhere(key):
-                raise unknown("key", key, self._known)
+                raise self._unused(key)
         unset = {key: value for key, value in self._automatic.items() if tree[key] is None}
         return to_specs(tree | unset, choices)
 
@@ -151,13 +151,26 @@ class _Grid:
     def _check_keys(self) -> None:
         for key in [*self._given, *self.factors]:
             if key not in self._used:
-                raise unknown("key", key, self._known)
+                raise self._unused(key)
         # A preset may set a sub-key of an arm that an override has replaced, but not one that no arm has.
         for key in self._preset_keys - self._used:
-            group = key.partition(".")[0]
-            trees = (self._library.compose({group: option}) for option in self._library.options(group))
-            if not any(assign(tree, key, None) for tree in trees):
+            if not self._options_with(key):
                 raise unknown("key", key, self._known)
+
+    def _unused(self, key: str) -> UsageError:
+        if options := self._options_with(key):
+            return UsageError(
+                f"{key} applies only with {' or '.join(options[:4])}. Add one, or leave it out."
+            )
+        return unknown("key", key, self._known)
+
+    def _options_with(self, key: str) -> list[str]:
+        """The overrides that would give the config this key."""
+        group = key.partition(".")[0]
+        options = self._library.options(group) if group in GROUPS else []
+        return [
+            f"{group}={name}" for name in options if assign(self._library.compose({group: name}), key, None)
+        ]
 
     def _may_apply_elsewhere(self, key: str) -> bool:
         group, dot, _ = key.partition(".")
@@ -176,6 +189,8 @@ class _Grid:
         preset = validated(Preset, tree[group], f"{group} {option}: ")
         if not (preset.sweep or preset.set):
             raise UsageError(f"The {group} {option} is empty. Give its file a `sweep` or a `set`.")
+        if both := sorted(preset.sweep.keys() & preset.set.keys()):
+            raise UsageError(f"The {group} {option} has {both[0]} under both `sweep` and `set`. Remove one.")
         return preset
 
 
@@ -187,6 +202,12 @@ def _not_a_factor(key: str, arms: Sequence[Any]) -> UsageError:
             f"suite.games is a list, not a sweep. Write 'suite.games=[{','.join(map(str, arms))}]'."
         )
     return UsageError(f"{key} cannot be swept, because it is not a setting of play. Write {key}={arms[0]}.")
+
+
+def _option(group: str, value: Any) -> str:
+    if isinstance(value, list):
+        raise UsageError(f"{group} cannot be a list. {sweep_advice(group, value)}")
+    return _arm_name(value)
 
 
 def _arm_name(value: Any) -> str:

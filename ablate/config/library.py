@@ -37,7 +37,13 @@ class Library:
         if key not in self._composed:
             for group, option in choices.items():
                 self._check(group, option)
-            self._composed[key] = self._compose(key)
+            tree = self._compose(key)
+            for group in choices.keys() - tree.keys():
+                raise UsageError(
+                    f"The {group} {choices[group]} sets keys outside its group. Remove its `# @package` line: "
+                    "an experiment's settings go under `sweep` and `set`."
+                )
+            self._composed[key] = tree
         return copy.deepcopy(self._composed[key])
 
     def _check(self, group: str, option: str) -> None:

@@ -25,6 +25,10 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, list[Any]]:
 def _parse(argument: str) -> tuple[str, list[Any]]:
     key, equals, text = (piece.strip() for piece in argument.partition("="))
     key = key.lstrip("+")
+    if key in ("-m", "--multirun"):
+        raise UsageError(f"Leave out {key}. key=a,b sweeps without it.")
+    if key.startswith("-"):
+        raise UsageError(f"There is no option {key}. Settings take no dashes, as in seeds=3.")
     if not (key and equals and text):
         raise UsageError(
             f"'{argument}' is not a setting. Write key=value, with no space around = or after a comma."

@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from ablate.config.base import Amount, Count, Rate, Spec
 from ablate.config.learning import LearningSpec, without_path
@@ -107,8 +108,18 @@ class RunSpec(Spec):
     limits: Limits
     preflight: bool
     recovery_checks: bool | None
-    name: Annotated[str, Field(pattern=r"^\w[\w.+=-]{0,119}$")] | None
+    name: str | None
     results_dir: Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
+
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"\w[\w.+=-]{0,119}", name):
+            raise ValueError(
+                "should be up to 120 letters, digits and _.+=-, starting with a letter or a digit. "
+                "Use results_dir to choose where its folder goes"
+            )
+        return name
 
 
 class Preset(Spec):
@@ -118,6 +129,11 @@ class Preset(Spec):
     approximates: Original | None = None
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     set: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("sweep", "set", mode="before")
+    @classmethod
+    def _by_dotted_key(cls, section: Any) -> Any:
+        return flatten_keys(section) if isinstance(section, dict) else section or {}
 
 
 class Cell(Spec):

@@ -1,6 +1,7 @@
 """From one composed config tree to validated specs."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from hydra.errors import InstantiationException
@@ -8,23 +9,21 @@ from omegaconf import OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import BaseModel, ValidationError
 
+from ablate.config.arms import flaw
 from ablate.config.specs import Component, RunSpec, Settings
 from ablate.errors import UsageError, one_line
 
 # Keys below these need not be in any YAML file.
 _OPEN = ("model.request", "model.thinking", "model.simulator", "sandbox")
-PRESETS = ("experiment", "harness")
-_RUN_KEYS = (
-    "seeds",
-    "concurrency",
-    "executor",
-    "ray_address",
-    "preflight",
-    "recovery_checks",
-    "name",
-    "results_dir",
-)
+_PRESETS = ("experiment", "harness")
 _SPELLING = {"max_actions": "limits.actions"}
+# By pydantic's kind of error.
+_REASONS = {
+    "int_parsing": "should be a whole number, in digits alone",
+    "float_parsing": "should be a number, with no unit or separator",
+    "list_type": "should be a list in brackets",
+}
+_NOT_A_LIST = ("int_type", "float_type", "bool_type", "string_type", "literal_error")
 
 
 def assign(tree: dict[str, Any], key: str, value: Any) -> bool:
@@ -39,20 +38,29 @@ def assign(tree: dict[str, Any], key: str, value: Any) -> bool:
         node, path = node[parent], f"{path}{parent}."
     if leaf not in node and not path.startswith(_OPEN):
         return False
-    both_mappings = isinstance(node.get(leaf), dict) and isinstance(value, dict)
-    node[leaf] = node[leaf] | value if both_mappings else value
+    node[leaf] = _laid_over(node.get(leaf), value)
     return True
 
 
+def _laid_over(default: Any, value: Any) -> Any:
+    if isinstance(default, dict) and isinstance(value, dict):
+        return default | value
+    # No spec converts an arm's arguments, and "0.5" in quotes must be the same treatment as 0.5.
+    if type(default) in (int, float) and isinstance(value, str):
+        with suppress(ValueError):
+            return int(value) if value.isdigit() else float(value)
+    return value
+
+
 def to_specs(tree: dict[str, Any], choices: Mapping[str, str]) -> tuple[Settings, RunSpec]:
-    config = _resolve({key: value for key, value in tree.items() if key not in PRESETS})
+    config = _resolve({key: value for key, value in tree.items() if key not in _PRESETS})
     suite, limits = _section(config, "suite"), _section(config, "limits")
     suite.pop("presets", None)
     games = suite.pop("games", None)
     config["model"] = {**_section(config, "model"), "preset": choices["model"]}
     config["max_actions"] = limits.pop("actions", None)
     run = {
-        **{key: config.pop(key) for key in _RUN_KEYS},
+        **{key: config.pop(key) for key in RunSpec.model_fields if key in config},
         "limits": limits,
         "suite": {
             "name": choices["suite"],
@@ -74,7 +82,7 @@ def validated[Model: BaseModel](model: type[Model], values: Any, prefix: str = "
 def build(key: str, component: Component) -> Any:
     """The object that a YAML file describes, or an error that names the setting at fault."""
     try:
-        return component.build()
+        built = component.build()
     except InstantiationException as error:
         cause = error.__cause__ or error
         if isinstance(cause, UsageError):
@@ -82,6 +90,9 @@ def build(key: str, component: Component) -> Any:
         if isinstance(cause, ValidationError):
             raise _invalid(cause, f"{key}.") from None
         raise UsageError(f"The {key} {component.target} cannot be built: {one_line(cause)}") from None
+    if problem := flaw(key, built):
+        raise UsageError(f"The {key} {component.target} {problem}")
+    return built
 
 
 def _section(config: dict[str, Any], key: str) -> dict[str, Any]:
@@ -103,12 +114,21 @@ def _resolve(tree: dict[str, Any]) -> dict[str, Any]:
 
 def _invalid(error: ValidationError, prefix: str) -> UsageError:
     problem = error.errors()[0]
+    kind, given = problem["type"], problem["input"]
     key = prefix + ".".join(_SPELLING.get(str(part), str(part)) for part in problem["loc"])
-    if problem["type"] == "missing":
+    if kind == "missing":
         return UsageError(f"{key} is missing. Add it to the YAML file.")
-    if problem["type"] == "extra_forbidden":
-        return UsageError(f"Unknown key '{key}'. Remove it, or check its spelling.")
-    reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    # Our own checks say all that is needed, and what they refuse can hold a key.
-    shown = "" if problem["type"] == "value_error" else f", not {str(problem['input'])[:80]!r}"
-    return UsageError(f"{key} {reason[0].lower()}{reason[1:]}{shown}.")
+    if kind == "extra_forbidden":
+        return UsageError(f"{key} is not a known key. Remove it, or check its spelling.")
+    if kind == "value_error":
+        # Our own checks say all that is needed, and what they refuse can hold a key.
+        return UsageError(f"{key} {problem['msg'].removeprefix('Value error, ')}.")
+    reason = _REASONS.get(kind, problem["msg"].removeprefix("Input "))
+    advice = f" {sweep_advice(key, given)}" if isinstance(given, list) and kind in _NOT_A_LIST else ""
+    return UsageError(f"{key} {reason[0].lower()}{reason[1:]}, not {str(given)[:80]!r}.{advice}")
+
+
+def sweep_advice(key: str, arms: list[Any]) -> str:
+    return (
+        f"To sweep it, write {key}={','.join(map(str, arms))[:200]} or put it under an experiment's `sweep`."
+    )

@@ -36,11 +36,15 @@ def cautions(cell: Cell, declared: Declaration) -> list[str]:
 
 
 def _loses_reasoning_at_cuts(cell: Cell, declared: Declaration) -> bool:
-    cuts = (
-        declared.cut_method in ("truncation", "summary")
-        and cell.settings.treatment.get("history.keep", 0) > 0
-    )
+    cuts = declared.cut_method in ("truncation", "summary") and _keep(cell) > 0
     return cuts and declared.retains_reasoning and cell.settings.model.cut_voids_reasoning
+
+
+def _keep(cell: Cell) -> float:
+    try:
+        return float(cell.settings.treatment.get("history.keep", 0))
+    except (TypeError, ValueError):  # A user's policy can mean something else by it.
+        return 0
 
 
 def _problems(cell: Cell, declared: Declaration) -> Iterator[str]:
@@ -57,7 +61,7 @@ def _problems(cell: Cell, declared: Declaration) -> Iterator[str]:
         and not declared.retains_reasoning
     ):
         yield "server-side compaction can carry reasoning. Set reasoning=retain, or use history=compact."
-    if _loses_reasoning_at_cuts(cell, declared) and settings.treatment["history.keep"] > _SLIDING_KEEP:
+    if _loses_reasoning_at_cuts(cell, declared) and _SLIDING_KEEP < _keep(cell) <= 1:
         yield (
             f"every cut voids the reasoning of {model.name}, so with a cut at every turn retain is discard. "
             "Set history.keep=0.6, or use history=native."

@@ -80,9 +80,16 @@ def test_another_treatment_has_another_name(change):
         ("limits=5", "limits.KEY=VALUE"),
         ("history=full,full", "same name"),
         ("suite=folder", "suite.dir=VALUE"),
-        ("name=../elsewhere", "name"),
+        ("name=../elsewhere", "results_dir"),
         ("model.base_url=localhost:8000", "http://"),
         ("seeds", "key=value"),
+        ("--seeds=3", "no dashes"),
+        ("-m", "Leave out -m"),
+        ("history=[full,reset]", "write history=full,reset"),
+        ("harness=[pi,codex]", "write harness=pi,codex"),
+        ("window=[50000,60000]", "write window=50000,60000"),
+        ("window=64k", "digits alone"),
+        ("suite.dir=games", "only with suite=arc_public or suite=folder"),
         ("window=range(1,100000000)", "1,000 arms"),
     ],
 )
@@ -128,6 +135,21 @@ def test_a_users_folder_adds_arms_and_experiments(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "sweep: {history.keep: ['0.5', '1']}",
+        "sweep: {history: {keep: [0.5, 1]}}",
+        "sweep: {history.keep: [0.5, 1]}\nset:",
+    ],
+)
+def test_spellings_of_one_experiment(tmp_path, text):
+    write(tmp_path, "conf/experiment/mine.yaml", text)
+    cells = load_design(["experiment=mine"], tmp_path).cells
+    plain = load_design(["reasoning=retain", "history=compact", "history.keep=0.5,1"]).cells
+    assert [cell.settings.fingerprint for cell in cells] == [cell.settings.fingerprint for cell in plain]
+
+
+@pytest.mark.parametrize(
     ("path", "text", "override", "advice"),
     [
         ("conditions/history/compact.yaml", "keep: 1", "history=compact", "name of a bundled history"),
@@ -136,6 +158,8 @@ def test_a_users_folder_adds_arms_and_experiments(tmp_path):
         ("conditions/history/mine.yaml", "keep: 1", "history=mine", "_target_ is missing"),
         ("conf/experiment/mine.yaml", "", "experiment=mine", "is empty"),
         ("conf/experiment/mine.yaml", "swep: {}", "experiment=mine", "swep"),
+        ("conf/experiment/mine.yaml", "# @package _global_\nseeds: 2", "experiment=mine", "@package"),
+        ("conf/experiment/mine.yaml", "sweep: {seeds: [1]}\nset: {seeds: 2}", "experiment=mine", "both"),
         ("conf/experiment/mine.yaml", "set: {windw: 9}", "experiment=mine", "Did you mean 'window'"),
         (
             "conf/experiment/mine.yaml",
