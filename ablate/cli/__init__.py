@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -30,22 +31,42 @@ app = typer.Typer(
     # Tracebacks with local variables could show keys and reasoning.
     pretty_exceptions_enable=False,
 )
-for command in (
-    run.run,
-    plan.plan,
-    report.report,
-    card.card,
-    score.score,
-    compare.compare,
-    export.export,
-    publish.publish,
-    lineage.lineage,
-    ui.ui,
-    audit.audit,
-    serve.serve,
+# A setting that is typed like an option reaches our parser, which shows its spelling.
+app.command(
+    short_help="Play an experiment, or continue it.", context_settings={"ignore_unknown_options": True}
+)(run.run)
+for name, command, summary in (
+    ("plan", plan.plan, "Estimate a run's dollars, hours and power."),
+    ("list", options.options, "List the experiments, models, suites, arms and presets."),
+    ("report", report.report, "Rebuild an experiment's results, and print them."),
+    ("card", card.card, "Show a memory card, or the difference between two."),
+    ("ui", ui.ui, "Compare the cells in MLflow."),
+    ("publish", publish.publish, "Write the scores beside their cards, safe to share."),
+    ("lineage", lineage.lineage, "Show what scripts and notes carried across levels."),
+    ("audit", audit.audit, "Observe the memory card of any harness."),
+    ("score", score.score, "Compute the RHAE of ARC scorecards or recordings."),
+    ("compare", compare.compare, "Estimate effects from any table of per-game results."),
+    ("export", export.export, "Write an episode as an ARC recording."),
+    ("serve", serve.serve, "Serve the simulated model on loopback."),
 ):
-    app.command()(command)
-app.command("list")(options.options)
+    app.command(name, short_help=summary)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"ablate {version('ablate-harness')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

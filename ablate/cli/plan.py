@@ -22,7 +22,8 @@ def plan(
 ) -> None:
     """Estimate a run's dollars, hours and smallest detectable effect.
 
-    It takes the same overrides as `ablate run`. It needs no key, makes no call and writes no results.
+    It takes the same overrides as `ablate run`. It calls no model and writes no results. It needs no key
+    but ARC_API_KEY, to download the public games once.
 
     \b
     Examples:

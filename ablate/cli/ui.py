@@ -18,7 +18,7 @@ def ui(
     \b
     Examples:
       ablate ui
-      ablate ui results_dir=elsewhere
+      ablate ui results/NAME --port 5001
     """
     from ablate.environment import load_environment
     from ablate.reporting.tracking.ui import show

@@ -3,6 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ from typer.testing import CliRunner
 
 from ablate.cli import app, completion
 from ablate.config.grid import load_design
-from ablate.config.specs import flatten_keys
+from ablate.config.library import Library
+from ablate.config.tree import assign
 from tests.support.runs import play
 
 ROOT = Path(__file__).parents[2]
@@ -36,12 +38,9 @@ def test_the_page_on_extending_works_as_written(tmp_path, monkeypatch):
 
 
 def commands_in_docs():
-    lines = (
-        line
-        for page in PAGES
-        if page.name != "extending.md"
-        for line in page.read_text().replace("\\\n", " ").splitlines()
-    )
+    pages = [page.read_text() for page in PAGES if page.name != "extending.md"]
+    helps = [CliRunner().invoke(app, [command, "--help"]).output for command in ("run", "plan")]
+    lines = (line.strip() for text in pages + helps for line in text.replace("\\\n", " ").splitlines())
     found = (re.match(r"(?:uv run )?ablate (?:run|plan)( .*)?$", line) for line in lines)
     return sorted({match[1].split(" #")[0].split(" --")[0].strip() for match in found if match and match[1]})
 
@@ -63,6 +62,18 @@ def test_every_help_has_an_example(command):
     assert re.search(rf"Examples?:\s+ablate {command}", CliRunner().invoke(app, [command, "--help"]).output)
 
 
+def test_the_overview_cuts_no_summary_short():
+    assert "...\n" not in CliRunner().invoke(app, ["--help"]).output.partition("Commands:")[2]
+
+
+def test_the_version():
+    assert CliRunner().invoke(app, ["--version"]).output == f"ablate {version('ablate-harness')}\n"
+
+
+def test_a_setting_typed_as_an_option_is_explained():
+    assert "no dashes" in str(CliRunner().invoke(app, ["run", "--seeds", "3"]).exception)
+
+
 def completions(shell, **variables):
     script = Path(sys.executable).with_name("ablate")
     environment = {**os.environ, "_ABLATE_COMPLETE": f"complete_{shell}", **variables}
@@ -74,6 +85,7 @@ def completions(shell, **variables):
     [
         ("ablate pub", ["publish"]),
         ("ablate run hist", ["history=", "history.keep="]),
+        ("ablate run win", ["window=", "window=VALUE"]),
         ("ablate run history = truncate,fu", ["truncate,full"]),
     ],
 )
@@ -86,7 +98,7 @@ def test_zsh_completes_arms():
 
 
 def test_every_key_that_completion_offers_exists():
-    design = load_design(["suite=folder", "suite.dir=games", "model.effort=low", "limits.actions=1"])
-    known = {*design.cells[0].settings.treatment, *flatten_keys(design.run.model_dump()), "model.base_url"}
-    offered = {key.rstrip("=") for key in completion.complete_override("")} - set(completion.GROUPS)
-    assert offered - known == {"suite.dir", "prompt.file"}
+    keys = [key.rstrip("=") for key in completion.complete_override("")]
+    assert {"interface", "limits.usd", "model.effort", "model.price.input"} <= set(keys)
+    tree = Library(ROOT).compose({"suite": "folder", "learning": "seeded"})
+    assert [key for key in keys if key not in completion.GROUPS and not assign(tree, key, None)] == []
