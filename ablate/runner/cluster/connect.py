@@ -25,7 +25,9 @@ _QUIET = {
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
     if find_spec("ray") is None:
-        raise UsageError("executor=ray needs Ray. Install it with: pip install 'ablate-harness[ray]'")
+        raise UsageError(
+            "executor=ray needs Ray. In a clone, run `uv sync --extra ray` or `pip install '.[ray]'`."
+        )
     on_loopback = address is None or _head_ip(address).startswith("127.")
     with patch.dict(os.environ, _QUIET), ExitStack() as stack:
         if on_loopback:
