@@ -3,12 +3,9 @@
 import random
 import time
 from collections.abc import Callable
-from functools import lru_cache
 
 from ablate.cards.traffic import Receipt
 from ablate.config.model import ModelSpec
-from ablate.episode.records import Cost
-from ablate.models import prices
 from ablate.models.adapter import Adapter, CallError
 from ablate.models.anthropic import AnthropicAdapter
 from ablate.models.chat import ChatAdapter
@@ -19,8 +16,6 @@ ADAPTERS: dict[str, Callable[[ModelSpec], Adapter]] = {
     "anthropic": AnthropicAdapter,
     "chat": ChatAdapter,
 }
-_TOKEN_STEP = 2048
-_RATE_SECONDS = 300
 _FIRST_DELAY = 0.25
 _LONGEST_DELAY = 30.0
 
@@ -33,18 +28,12 @@ class Endpoint:
     def __init__(self, spec: ModelSpec, adapter: Adapter | None = None) -> None:
         self.spec = spec
         self.adapter = adapter or ADAPTERS[spec.protocol](spec)
-        self._worst_cost = lru_cache(maxsize=1024)(lambda tokens, period: prices.worst_cost(spec, tokens))
         self.last_answer = float("-inf")
         self.simulated = False
         self.trouble: str | None = None
         """The error being retried, if no call has been answered since."""
         self._quiet_until = 0.0
         self._failed_rounds = 0
-
-    def worst_cost(self, input_tokens: int) -> Cost:
-        """Rounded up, so that nearly every call finds its answer already worked out."""
-        # With the time, because some rates depend on the hour.
-        return self._worst_cost(-(-input_tokens // _TOKEN_STEP) * _TOKEN_STEP, time.time() // _RATE_SECONDS)
 
     def pause(self) -> float:
         """Seconds until any episode may call again."""

@@ -1,17 +1,75 @@
 """Dollars per call. This is the only place where tokens are priced."""
 
-from datetime import date
+import time
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from functools import lru_cache
 from importlib.metadata import version
+from typing import TYPE_CHECKING, NamedTuple
 
 from ablate.cards.traffic import Usage
 from ablate.config.model import ModelSpec, Price
 from ablate.episode.records import Cost
 
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
+
+
+class _Rates(NamedTuple):
+    """Dollars per token, for calls with more than `above` input tokens."""
+
+    input: float
+    cache_read: float
+    cache_write: float
+    output: float
+    per_call: float = 0.0
+    above: int = 0
+
+
+class _Listing(NamedTuple):
+    """All that a listed price depends on, but the time."""
+
+    provider: str
+    model: str
+    long_lived_cache: bool
+    service_tier: str
+    speed: str
+
+
+class Tariff(NamedTuple):
+    tiers: Sequence[_Rates]
+    """The highest first."""
+
+    def usd(self, size: int, read: float, written: float, output: float) -> float:
+        """For a call of `size` input tokens, of which some are read from the cache and some written to it."""
+        for rates in self.tiers:
+            if size > rates.above:
+                break
+        return (
+            max(0, size - read - written) * rates.input
+            + read * rates.cache_read
+            + written * rates.cache_write
+            + output * rates.output
+            + rates.per_call
+        )
+
 
 def cost(spec: ModelSpec, usage: Usage) -> Cost:
-    price = spec.price
-    usd = _listed(spec, usage) if price.input is None or price.output is None else _configured(price, usage)
-    return Cost(usage.total, None if usd is None else round(usd, 9))
+    if not (prices := tariff(spec)):
+        return Cost(usage.total, None)
+    usd = prices.usd(usage.input_tokens, usage.cached_tokens, usage.cache_write_tokens, usage.output_tokens)
+    return Cost(usage.total, round(usd, 9))
+
+
+def worst_cost(spec: ModelSpec, size: int) -> Cost:
+    """The most that a call can be billed: all its input at the dearest rate, and all the output allowed."""
+    output = spec.max_output_tokens
+    if not (prices := tariff(spec)):
+        return Cost(size + output, None)
+    usd = max(
+        prices.usd(size, 0, 0, output), prices.usd(size, size, 0, output), prices.usd(size, 0, size, output)
+    )
+    return Cost(size + output, round(usd, 9))
 
 
 def source(spec: ModelSpec) -> str:
@@ -20,58 +78,80 @@ def source(spec: ModelSpec) -> str:
         return "set in the config: " + ", ".join(
             f"{key} {rate:g}" for key, rate in spec.price if rate is not None
         )
-    if _listed(spec, Usage()) is None:
+    if tariff(spec) is None:
         return "unknown"
     return f"genai-prices {version('genai-prices')}, looked up on {date.today()}"
 
 
-def worst_cost(spec: ModelSpec, input_tokens: int) -> Cost:
-    """The most that a call can be billed: nothing read from the cache, and all the output allowed."""
-    written, plain = (
-        cost(spec, Usage(input_tokens, 0, cache_writes, spec.max_output_tokens))
-        for cache_writes in (input_tokens, 0)
-    )
-    return written if (written.usd or 0) >= (plain.usd or 0) else plain
-
-
-def _configured(price: Price, usage: Usage) -> float:
-    rate = price.input or 0.0
-    uncached = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
-    per_million = (
-        uncached * rate
-        + usage.cached_tokens * (rate if price.cache_read is None else price.cache_read)
-        + usage.cache_write_tokens * (rate if price.cache_write is None else price.cache_write)
-        + usage.output_tokens * (price.output or 0.0)
-    )
-    return per_million / 1e6
-
-
-def _listed(spec: ModelSpec, usage: Usage) -> float | None:
+def tariff(spec: ModelSpec) -> Tariff | None:
+    """The model's prices at this moment, if they are known."""
+    if spec.price.input is not None:
+        return _configured(spec.price)
+    request = spec.request
     # These change the bill by rates that are not listed.
-    unlisted = (
-        spec.request.get("inference_geo")
-        or (spec.request.get("prompt_cache_options") or {}).get("ttl") == "12h"
-    )
+    unlisted = request.get("inference_geo") or (request.get("prompt_cache_options") or {}).get("ttl") == "12h"
     if spec.provider is None or unlisted:
         return None
-    import genai_prices
-
-    long_lived = (spec.request.get("cache_control") or {}).get("ttl") == "1h"
-    tokens = genai_prices.Usage(
-        input_tokens=usage.input_tokens,
-        cache_read_tokens=usage.cached_tokens,
-        cache_write_tokens=usage.cache_write_tokens,
-        cache_write_1h_tokens=usage.cache_write_tokens if long_lived else None,
-        output_tokens=usage.output_tokens,
+    listing = _Listing(
+        spec.provider,
+        spec.name,
+        (request.get("cache_control") or {}).get("ttl") == "1h",
+        str(request.get("service_tier") or ""),
+        str(request.get("speed") or ""),
     )
-    context = {key: str(spec.request[key]) for key in ("service_tier", "speed") if spec.request.get(key)}
+    # By the minute, because some rates depend on the time of day.
+    return _listed(listing, int(time.time() // 60))
+
+
+def _configured(price: Price) -> Tariff:
+    rates = (price.input, price.cache_read, price.cache_write, price.output)
+    fresh, read, written, output = (((price.input if rate is None else rate) or 0) / 1e6 for rate in rates)
+    return Tariff([_Rates(fresh, read, written, output)])
+
+
+@lru_cache(maxsize=64)
+def _listed(listing: _Listing, minute: int) -> Tariff | None:
+    """Rates, because asking genai-prices about each call would take a tenth of an action."""
+    from genai_prices.types import TieredPrices
+
+    when = datetime.fromtimestamp(60 * minute, UTC)
     try:
-        calculation = genai_prices.calc_price(
-            tokens,
-            spec.name,
-            provider_id=spec.provider,
-            price_context=context,
-        )
+        prices = vars(_calculate(listing, when, Usage()).model_price).values()
     except LookupError:
         return None
-    return float(calculation.total_price)
+    starts = {tier.start for price in prices if isinstance(price, TieredPrices) for tier in price.tiers}
+    return Tariff([_tier(listing, when, above) for above in sorted({0, *starts}, reverse=True)])
+
+
+def _tier(listing: _Listing, when: datetime, above: int) -> _Rates:
+    """Within a tier the price is linear, so a call with each kind of token gives its rate."""
+    size = above + 1
+    calls = Usage(), Usage(size), Usage(size, size), Usage(size, 0, size), Usage(size, 0, 0, size)
+    empty, fresh, read, written, answered = (_calculate(listing, when, call).total_price for call in calls)
+    return _Rates(
+        input=float((fresh - empty) / size),
+        cache_read=float((read - empty) / size),
+        cache_write=float((written - empty) / size),
+        output=float((answered - fresh) / size),
+        per_call=float(empty),
+        above=above,
+    )
+
+
+def _calculate(listing: _Listing, when: datetime, usage: Usage) -> "PriceCalculation":
+    import genai_prices
+
+    context = {"service_tier": listing.service_tier, "speed": listing.speed}
+    return genai_prices.calc_price(
+        genai_prices.Usage(
+            input_tokens=usage.input_tokens,
+            cache_read_tokens=usage.cached_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
+            cache_write_1h_tokens=usage.cache_write_tokens if listing.long_lived_cache else None,
+            output_tokens=usage.output_tokens,
+        ),
+        listing.model,
+        provider_id=listing.provider,
+        genai_request_timestamp=when,
+        price_context={key: value for key, value in context.items() if value},
+    )

@@ -1,20 +1,15 @@
-"""What a provider bills for a request: each protocol's prompt cache, and the price at that size."""
+"""What each protocol's prompt cache would read and write for a request."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ablate.cards.traffic import Usage
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Message
-from ablate.models import prices
 from ablate.planning.assumptions import Habits
 
 SHORTEST_PREFIX = 1024
 _LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43_200}
-# Every listed price tier starts at a multiple of this.
-_TIER_STEP = 8000
 
 
 @dataclass(frozen=True)
@@ -72,20 +67,3 @@ class Cache:
 
     def _tokens(self, messages: Sequence[Message]) -> int:
         return sum(m.tokens + m.reasoning_tokens * self._counts_reasoning for m in messages)
-
-
-class Tariff:
-    """`prices.cost`, asked once for each band of sizes and not for each call. An unknown price is NaN."""
-
-    def __init__(self, model: ModelSpec) -> None:
-        self._model = model
-        self._rates: dict[int, tuple[float, ...]] = {}
-
-    def usd(self, size: int, read: float, written: float, output: float) -> float:
-        band = math.ceil(max(1, size) / _TIER_STEP) * _TIER_STEP
-        if band not in self._rates:
-            usages = (Usage(band), Usage(band, band), Usage(band, 0, band), Usage(band, 0, 0, band))
-            costs = (prices.cost(self._model, usage).usd for usage in usages)
-            self._rates[band] = tuple(math.nan if usd is None else usd / band for usd in costs)
-        plain, cached, writing, both = self._rates[band]
-        return (size - read - written) * plain + read * cached + written * writing + output * (both - plain)

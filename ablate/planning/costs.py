@@ -9,7 +9,6 @@ from statistics import fmean
 
 from ablate.config.specs import Settings
 from ablate.planning.assumptions import Figure, Range, cell_figures, habits
-from ablate.planning.caching import Tariff
 from ablate.planning.observations import Sampler
 from ablate.planning.pilot import Pilot
 from ablate.planning.rehearsal import Curve, rehearse
@@ -61,7 +60,6 @@ class CostModel:
         self._pilot = pilot
         self._sampler = Sampler(suite, games, pilot.plays() if pilot else {})
         self._forecasts: dict[tuple[str, int], dict[Game, Forecast]] = {}
-        self._tariffs: dict[str, Tariff] = {}
 
     def figures(self, settings: Settings) -> dict[str, Figure]:
         measured = self._pilot.figures(settings) if self._pilot else {}
@@ -100,12 +98,11 @@ class CostModel:
     def _forecast(self, settings: Settings, point: int) -> dict[Game, Forecast]:
         habit = habits(self.figures(settings), point)
         actions = {game: figure.range[point] for game, figure in self.actions(settings).items()}
-        tariff = self._tariffs.setdefault(settings.model.model_dump_json(), Tariff(settings.model))
         length, forecasts = max(1.0, habit.plan_length), dict[Game, Forecast]()
         checks = settings.model.gets_recovery_checks(self._checks)
         for group in self._sampler.groups(settings, length):
             for repeats, games in self._by_repeats(settings, group.games, point).items():
-                model = StandIn(settings.model, habit, tariff, repeats)
+                model = StandIn(settings.model, habit, repeats)
                 turns = max(actions[game] for game in games) / length
                 curve = asyncio.run(rehearse(settings, group, model, turns))
                 forecasts |= {game: Forecast(curve, actions[game], length, checks) for game in games}

@@ -1,5 +1,6 @@
 """Takes the place of the model and of the journal: it answers at the assumed lengths, and keeps the bill."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,10 +11,11 @@ from ablate.episode.caller import Answer
 from ablate.episode.records import Cost, Ending, EpisodeStoppedError, HistoryCut, Record
 from ablate.episode.sizing import Sizer
 from ablate.episode.transcript import Compaction, Message, Part, Reasoning, Text
+from ablate.models import prices
 from ablate.models.adapter import Request
 from ablate.models.tokens import counter
 from ablate.planning.assumptions import Habits
-from ablate.planning.caching import Cache, Tariff
+from ablate.planning.caching import Cache
 
 _CHECK_TOKENS = 150
 
@@ -58,12 +60,12 @@ class _Sizer(Sizer):
 
 
 class StandIn:
-    def __init__(self, model: ModelSpec, habits: Habits, tariff: Tariff, repeats: float) -> None:
+    def __init__(self, model: ModelSpec, habits: Habits, repeats: float) -> None:
         """`repeats` is the share of cuts that leave a request which has been sent before."""
         self.habits = habits
         self._repeats = repeats
         self._just_cut = False
-        self._tariff = tariff
+        self._tariff = prices.tariff(model)
         self._cache = Cache(model, habits)
         self._tokens_per_word = habits.token_ratio * _count(model.encoding, " a" * 100) / 100
         self.sizer = _Sizer(model, habits.token_ratio)
@@ -105,7 +107,7 @@ class StandIn:
         tally.cached_tokens += times * read
         tally.cache_write_tokens += times * written
         tally.output_tokens += times * output
-        tally.usd += times * self._tariff.usd(size, read, written, output)
+        tally.usd += times * self._tariff.usd(size, read, written, output) if self._tariff else math.nan
         tally.seconds += times * self.habits.seconds
 
     def _since_compaction(self, messages: Sequence[Message]) -> Sequence[Message]:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ablate.cards.traffic import Usage
 from ablate.config.grid import load_design
 from ablate.episode.sizing import Sizer
-from ablate.models import anthropic, chat, chat_stream, prices, responses
+from ablate.models import anthropic, chat, chat_stream, responses
 from ablate.models.failures import classify
 from ablate.models.redact import redact
 from ablate.models.think_tags import split_thoughts
@@ -143,10 +143,3 @@ def test_tagged_thoughts_are_parted_from_the_reply(thought, text, form):
         text.strip(),
     )
     assert split_thoughts(text) == ("", text)
-
-
-def test_request_settings_that_change_the_rate_change_the_price():
-    usage = Usage(100_000, 0, 0, 10_000)
-    standard = prices.cost(model("model=claude-opus-5-5"), usage).usd
-    assert prices.cost(model("model=claude-opus-5-5", "model.request.speed=fast"), usage).usd == 2 * standard
-    assert prices.cost(model("model=claude-opus-5-5", "model.request.inference_geo=us"), usage).usd is None

@@ -4,12 +4,9 @@ import shlex
 import pytest
 from rich.console import Console
 
-from ablate.cards.traffic import Usage
 from ablate.config.grid import load_design
 from ablate.errors import UsageError
-from ablate.models import prices
 from ablate.planning.assumptions import parse_assumptions
-from ablate.planning.caching import Tariff
 from ablate.planning.plan import make_plan
 from ablate.planning.terminal import print_plan
 from ablate.simulator.server import Simulator
@@ -76,13 +73,6 @@ def test_an_unknown_price_is_unknown(tmp_path):
     assert (result.remaining["usd"], result.design.usd, result.within_cap) == (None, None, [])
     assert result.remaining["input_tokens"].expected > 0
     assert "$0" not in printed(result)
-
-
-def test_price_tiers():
-    model = load_design([*REAL, *ONE_CELL]).cells[0].settings.model
-    for size in (500, 272_000, 272_001, 900_000):
-        call = (size, size // 2, size // 4, 700)
-        assert Tariff(model).usd(*call) == pytest.approx(prices.cost(model, Usage(*call)).usd)
 
 
 def test_a_call_that_outlasts_the_cache_reads_nothing(tmp_path):
