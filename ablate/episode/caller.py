@@ -10,11 +10,11 @@ import msgspec
 
 from ablate.cards.traffic import Failure, MainLine, Purpose, Receipt, Run
 from ablate.episode.disk import DISK_FULL
-from ablate.episode.encoding import Encoder, to_json
+from ablate.episode.encoding import Encoder
 from ablate.episode.journal import Journal, diverged
 from ablate.episode.records import Call, Cost, Ending, EpisodeStoppedError, Sending
 from ablate.episode.sizing import Sizer
-from ablate.episode.transcript import Message, Part, ToolCall
+from ablate.episode.transcript import Message, Part, ToolCall, Wire
 from ablate.models import prices
 from ablate.models.adapter import CallError, Reply, Request
 from ablate.models.endpoint import Endpoint
@@ -78,7 +78,7 @@ class Caller:
         if recalled := self._journal.recall(Call):
             call, message = recalled, self._replay(recalled, sent)
         else:
-            body = to_json(self._endpoint.adapter.body(request, encoded))
+            body = self._endpoint.adapter.body(request, encoded)
             call, message = await self._send(request, body, draft)
         assert call.receipt
         if purpose != "recovery":
@@ -111,9 +111,10 @@ class Caller:
         assert call.receipt
         return self.sizer.message("reply", self._journal.recall_reply(), call.turn, call.receipt.usage)
 
-    async def _send(self, request: Request, body: bytes, draft: Call) -> tuple[Call, Message]:
+    async def _send(self, request: Request, body: Wire, draft: Call) -> tuple[Call, Message]:
         # No tokenizer gives more than a token a byte, and our own figure covers what blobs stand for.
-        worst = self._endpoint.worst_cost(max(len(body), draft.size + draft.size // 10))
+        most_tokens = max(len(msgspec.json.encode(body)), draft.size + draft.size // 10)
+        worst = prices.worst_cost(self._endpoint.spec, most_tokens)
         if request.compact_above:
             worst += worst  # The compaction is a second pass over the same context.
         first_failure = None

@@ -16,7 +16,7 @@ _OWN_WORDS: dict[Kind, ItemKind] = {
 }
 
 
-def to_json(value: object) -> bytes:
+def _to_json(value: object) -> bytes:
     # Copied, because msgspec leaves up to half as much again unused, and these are held for a long time.
     return bytes(memoryview(msgspec.json.encode(value)))
 
@@ -51,4 +51,4 @@ class Encoder:
             )
             for kind, content in contents
         ]
-        return Encoded([msgspec.Raw(to_json(item)) for item in wire], items)
+        return Encoded([msgspec.Raw(_to_json(item)) for item in wire], items)

@@ -70,7 +70,7 @@ class Adapter(Protocol):
     def body(self, request: Request, encoded: Sequence[Encoded]) -> Wire:
         """The request body around the request's messages, which come already encoded."""
 
-    async def send(self, request: Request, body: bytes) -> Reply:
+    async def send(self, request: Request, body: Wire) -> Reply:
         """One attempt. Raises CallError."""
 
     async def close(self) -> None: ...

@@ -78,12 +78,12 @@ class AnthropicAdapter:
             body["compaction"] = {"type": "summarize"}
         return merged(body, spec.request)
 
-    async def send(self, request: Request, body: bytes) -> Reply:
+    async def send(self, request: Request, body: Wire) -> Reply:
         # The binding beta is what makes the server report the thinking that it drops.
         betas = [_BINDING_BETA, *(self._spec.betas or ())]
         if request.compact_now or any(message.has(Compaction) for message in request.messages[:2]):
             betas.append(_COMPACTION_BETA)
-        headers = {"anthropic-beta": ",".join(betas)}
+        headers = (("anthropic-beta", ",".join(betas)),)
         return await self._transport.post(
             self._path, body, seed=request.seed, assemble=assemble, parse=parse, headers=headers
         )

@@ -85,7 +85,7 @@ class ChatAdapter:
             body["tool_choice"] = "auto" if request.may_call_tools else "none"
         return merged(body, spec.request)
 
-    async def send(self, request: Request, body: bytes) -> Reply:
+    async def send(self, request: Request, body: Wire) -> Reply:
         return await self._transport.post(
             "/chat/completions", body, seed=request.seed, assemble=assemble, parse=parse
         )

@@ -31,16 +31,22 @@ async def assemble(events: AsyncIterator[Wire]) -> Wire:
     choice: Wire = {}
     message: Wire = {}
     async for chunk in events:
-        completion |= {key: chunk[key] for key in ("model", "usage") if chunk.get(key)}
-        for update in (chunk.get("choices") or ())[:1]:
-            choice |= {key: update[key] for key in ("finish_reason", "error") if update.get(key)}
-            _merge(message, update.get("delta") or {})
+        _note(completion, chunk, "model", "usage")
+        if updates := chunk.get("choices"):
+            _note(choice, updates[0], "finish_reason", "error")
+            _merge(message, updates[0].get("delta") or {})
     if not choice:
         raise cut_stream()
     message = _joined(message)
     for call in message.get("tool_calls", ()):
         call.pop("index", None)
     return {**completion, "choices": [{**choice, "message": message}]}
+
+
+def _note(latest: Wire, update: Wire, *keys: str) -> None:
+    for key in keys:
+        if value := update.get(key):
+            latest[key] = value
 
 
 def _merge(whole: Wire, delta: Wire) -> None:

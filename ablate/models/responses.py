@@ -75,7 +75,7 @@ class ResponsesAdapter:
             body["context_management"] = [{"type": "compaction", "compact_threshold": request.compact_above}]
         return merged(body, spec.request)
 
-    async def send(self, request: Request, body: bytes) -> Reply:
+    async def send(self, request: Request, body: Wire) -> Reply:
         return await self._transport.post(
             "/responses", body, seed=request.seed, assemble=assemble, parse=parse
         )

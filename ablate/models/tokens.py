@@ -8,6 +8,25 @@ from ablate.errors import UsageError, unknown
 Counter = Callable[[str], int]
 
 _LONGEST_CACHED_LINE = 400
+_MOST_CACHED_LINES = 32_768
+
+
+class _LineCounts(dict[str, int]):
+    """Most rows of a board repeat from turn to turn, so counting by line skips nearly all the work."""
+
+    def __init__(self, encode: Callable[[str], list[int]]) -> None:
+        self._encode = encode
+
+    def total(self, text: str) -> int:
+        return sum(map(self.__getitem__, text.splitlines(keepends=True)))
+
+    def __missing__(self, line: str) -> int:
+        count = len(self._encode(line))
+        if len(line) <= _LONGEST_CACHED_LINE:
+            if len(self) >= _MOST_CACHED_LINES:
+                self.clear()
+            self[line] = count
+        return count
 
 
 def _count_bytes(text: str) -> int:
@@ -31,17 +50,5 @@ def counter(encoding: str) -> Counter:
             "Point TIKTOKEN_CACHE_DIR at a copy, or set model.encoding=bytes."
         ) from error
 
-    # Most rows of a board repeat from turn to turn, so counting by line skips nearly all the work.
-    @lru_cache(maxsize=32_768)
-    def count_line(line: str) -> int:
-        return len(encode(line))
-
     # An observation is sized again each time that a cut is weighed.
-    @lru_cache(maxsize=16)
-    def count(text: str) -> int:
-        return sum(
-            count_line(line) if len(line) <= _LONGEST_CACHED_LINE else len(encode(line))
-            for line in text.splitlines(keepends=True)
-        )
-
-    return count
+    return lru_cache(maxsize=16)(_LineCounts(encode).total)

@@ -1,7 +1,7 @@
-"""Posts ready JSON through a provider's SDK.
+"""Posts ready JSON as a provider's SDK would, through that SDK's HTTP client.
 
-The SDK brings authentication, headers and connections. Its typed methods walk every input item on every
-call, which costs more than all the rest of the harness, so bodies go through its `post` as bytes.
+The SDK's typed methods walk every input item on every call, and even its bare `post` spends a fifth of an
+action on working out the same address and headers again. So it drafts each kind of request once.
 """
 
 import os
@@ -24,6 +24,7 @@ _LARGEST_EVENT = 64 * 2**20
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _MALFORMED = (msgspec.DecodeError, LookupError, TypeError, AttributeError)
 
+Headers = tuple[tuple[str, str], ...]
 Assemble = Callable[[AsyncIterator[Wire]], Any]
 """An async function that folds a stream's events into the body that an unstreamed call returns."""
 
@@ -34,48 +35,44 @@ def api_key(spec: ModelSpec) -> str | None:
 
 class Transport:
     def __init__(self, sdk: ModuleType, client_class: Callable[..., Any], spec: ModelSpec) -> None:
-        self._sdk = sdk
         self._spec = spec
         is_vendor = spec.provider == sdk.__name__
-        self._client = client_class(
+        self._drafter = client_class(
             # Always explicit, or the SDK would send whatever key it finds to a server that it is not for.
             api_key=api_key(spec) or "none",
             base_url=spec.base_url,
-            max_retries=0,
             default_headers={} if is_vendor else dict.fromkeys(_vendor_headers(), sdk.omit),
             timeout=httpx2.Timeout(spec.timeout_seconds, connect=_CONNECT_SECONDS, pool=None),
-            http_client=sdk.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=10_000, keepalive_expiry=4),
-                trust_env=spec.host != "loopback",
-                # Loading certificates takes longer than a short run, and plain HTTP on loopback has no use for them.
-                verify=not (spec.host == "loopback" and str(spec.base_url).startswith("http:")),
-                # A redirect could lead from loopback, where no cap is needed, to a paid host.
-                follow_redirects=False,
-            ),
+            http_client=httpx2.AsyncClient(transport=httpx2.MockTransport(lambda _: httpx2.Response(204))),
+        )
+        self._drafts: dict[tuple[str, Headers], httpx2.Request] = {}
+        self._client: httpx2.AsyncClient = sdk.DefaultAioHttpClient(
+            limits=httpx2.Limits(max_connections=10_000, keepalive_expiry=4),
+            trust_env=spec.host != "loopback",
+            # Loading certificates takes longer than a short run, and plain HTTP on loopback has no use for them.
+            verify=not (spec.host == "loopback" and str(spec.base_url).startswith("http:")),
+            # A redirect could lead from loopback, where no cap is needed, to a paid host.
+            follow_redirects=False,
         )
 
     async def post(
         self,
         path: str,
-        body: bytes,
+        body: Wire,
         *,
         seed: int,
         assemble: Assemble,
         parse: Callable[[Wire], Reply],
-        headers: dict[str, str] | None = None,
+        headers: Headers = (),
     ) -> Reply:
-        headers = dict(headers or {})
+        request = await self._request(path, headers, body)
         if self._spec.simulator:
-            headers["x-ablate-seed"] = str(seed)
+            request.headers["x-ablate-seed"] = str(seed)
         try:
-            response = await self._client.post(
-                path,
-                content=body,
-                cast_to=httpx2.Response,
-                options={"headers": headers},
-                stream=self._spec.stream,
-            )
+            response = await self._client.send(request, stream=True)
             try:
+                if not response.is_success:
+                    raise await _refusal(response)
                 if "text/event-stream" in response.headers.get("content-type", ""):
                     parts, receipt = parse(await assemble(stream_events(response)))
                 else:
@@ -84,9 +81,7 @@ class Transport:
                 receipt = msgspec.json.decode(msgspec.json.encode(receipt), type=Receipt)
             finally:
                 await response.aclose()
-        except self._sdk.APIStatusError as error:
-            raise classify(error.body, error.status_code, error.response.headers) from None
-        except (self._sdk.APIConnectionError, httpx2.RequestError, aiohttp.ClientError, OSError) as error:
+        except (httpx2.RequestError, aiohttp.ClientError, OSError) as error:
             raise _broken_connection(error) from None
         except _MALFORMED as error:
             problem = (
@@ -97,7 +92,38 @@ class Transport:
         return Reply(parts, msgspec.structs.replace(receipt, simulated=simulated))
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._client.aclose()
+
+    async def _request(self, path: str, headers: Headers, body: Wire) -> httpx2.Request:
+        if not (draft := self._drafts.get((path, headers))):
+            options = {"headers": dict(headers)}
+            unsent = await self._drafter.post(path, content=b"{}", cast_to=httpx2.Response, options=options)
+            draft = self._drafts[path, headers] = unsent.request
+        content = msgspec.json.encode(body)
+        request = httpx2.Request(
+            "POST", draft.url, headers=draft.headers, stream=_SentOnce(content), extensions=draft.extensions
+        )
+        request.headers["content-length"] = str(len(content))
+        return request
+
+
+class _SentOnce(httpx2.AsyncByteStream):
+    """Lets go of a body once it is written, or every call would hold a copy of its window while it waits."""
+
+    def __init__(self, content: bytes) -> None:
+        self._unsent = [content]
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        yield self._unsent.pop()
+
+
+async def _refusal(response: httpx2.Response) -> CallError:
+    await response.aread()
+    try:
+        body = response.json()
+    except ValueError:
+        body = response.text
+    return classify(body, response.status_code, response.headers)
 
 
 async def stream_events(response: httpx2.Response) -> AsyncIterator[Wire]:

@@ -1,5 +1,9 @@
 """The three adapters, through the real SDKs."""
 
+import asyncio
+
+import anthropic
+import openai
 import pytest
 
 from ablate.config.grid import load_design
@@ -154,6 +158,36 @@ def test_the_seed_and_the_users_keys_go_only_where_they_belong(tmp_path, monkeyp
     assert "x-ablate-seed" not in headers
     assert results.simulated
     assert b"the-users-key" not in stored_bytes(results.folder)
+
+
+@pytest.mark.parametrize("model", ["openai", "anthropic"])
+def test_every_call_has_the_headers_of_one_that_the_sdk_makes_itself(tmp_path, monkeypatch, model):
+    async def call_through_the_sdk(url, body):
+        if model == "openai":
+            async with openai.AsyncOpenAI(base_url=url, timeout=timeout) as client:
+                await client.responses.create(**body)
+        else:
+            async with anthropic.AsyncAnthropic(base_url=url.removesuffix("/v1"), timeout=timeout) as client:
+                await client.messages.create(
+                    **{key: body[key] for key in ("model", "max_tokens", "messages")}
+                )
+
+    timeout = 77.0
+    monkeypatch.setenv(f"{model.upper()}_API_KEY", "the-users-key")
+    settings = (
+        f"model={model}",
+        "model.encoding=bytes",
+        "model.stream=false",
+        f"model.timeout_seconds={timeout}",
+    )
+    with Simulator(record=True) as simulator:
+        play(tmp_path, simulator, *tiny(tmp_path), *settings, "limits.actions=3", "preflight=false")
+        asyncio.run(call_through_the_sdk(simulator.url, simulator.requests[0].body))
+    per_call = dict.fromkeys(["content-length", "anthropic-beta", "x-stainless-timeout"])
+    *ours, theirs = (request.headers | per_call for request in simulator.requests)
+    assert len(ours) > 1
+    for headers in ours:
+        assert headers == theirs
 
 
 def test_every_preset_of_a_named_model_loads_and_nearly_all_have_a_price(tmp_path):
