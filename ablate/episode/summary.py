@@ -64,14 +64,15 @@ class Summary:
         return self.metered + self.unmetered + self.recovery_cost
 
 
-def summarise(journal: Path) -> Summary:
+def summarise(journal: Path, with_evidence: bool = True) -> Summary:
+    """The evidence is what takes the time, and only cards need it."""
     summary, observer = Summary(), Observer()
     in_flight: Sending | None = None
     for record in read_journal(journal):
         if in_flight and not isinstance(record, Call):
             _add_unmetered(summary, in_flight.worst)
         in_flight = record if isinstance(record, Sending) else None
-        if isinstance(record, Call) and record.purpose != "recovery":
+        if with_evidence and isinstance(record, Call) and record.purpose != "recovery":
             observer.see(record)
         _add(summary, record)
     if in_flight:

@@ -4,7 +4,8 @@ A part's `wire` is the provider's own item. Only the adapter that received it lo
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
@@ -72,13 +73,13 @@ class Message:
         return self.kind == "tool_results" or (self.kind == "observation" and self.turn > 1)
 
     def has(self, kind: type[Part]) -> bool:
-        return any(isinstance(part, kind) for part in self.parts)
+        return kind in map(type, self.parts)
 
     def without_reasoning(self) -> "Message":
         if not self.has(Reasoning):
             return self
         visible = tuple(part for part in self.parts if not isinstance(part, Reasoning))
-        return replace(self, parts=visible, reasoning_tokens=0)
+        return Message(self.kind, visible, self.tokens, self.turn)
 
 
 Turn = tuple[Message, ...]
@@ -87,8 +88,8 @@ never parted from its result or its reasoning."""
 
 
 def flatten(turns: Iterable[Turn]) -> list[Message]:
-    return [message for turn in turns for message in turn]
+    return list(chain.from_iterable(turns))
 
 
 def without_reasoning(turn: Turn) -> Turn:
-    return tuple(message.without_reasoning() for message in turn)
+    return tuple(map(Message.without_reasoning, turn))

@@ -75,6 +75,8 @@ class Schedule:
     async def next_ticket(self) -> Ticket | None:
         """None when there are no more, or the run is stopping."""
         async with self._turnstile:
+            # Opening a game holds the loop. Without this, no call would leave until all of them were open.
+            await asyncio.sleep(0)
             if not (self._current and self._current.waiting):
                 self._current = next(self._upcoming, None)
                 while self._current and not self._ledger.stopped and not self._may_open(self._current):

@@ -109,7 +109,7 @@ def _past(design: Design) -> dict[Path, _Past]:
     """Every journal counts against the cap, even one that the design no longer names."""
     past = {}
     for journal in design.folder.glob("journals/*/*.jsonl"):
-        summary = summarise(journal)
+        summary = summarise(journal, with_evidence=False)
         past[journal] = _Past(summary.ending.scored, summary.actions, _charged(summary, design))
         if summary.ending.scored or journal.parent.name == "preflight":
             forget_private(journal)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import struct
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -16,6 +17,7 @@ UNCHANGED = "unchanged"
 Frame = bytes
 """One colour per byte, row by row: the cell at (x, y) is `frame[y * SIDE + x]`."""
 
+_ROWS = struct.Struct(f"{SIDE}s" * SIDE)
 _HEX_DIGITS = bytes.maketrans(bytes(range(COLOURS)), b"0123456789abcdef")
 
 
@@ -33,17 +35,21 @@ def fingerprint(frame: Frame) -> str:
 
 
 def pack(frames: Sequence[Frame]) -> str:
-    return base64.b64encode(zlib.compress(b"".join(frames))).decode()
+    # Four frames back is far enough to look, and zlib's default tables take longer to clear than to use.
+    packer = zlib.compressobj(wbits=14, memLevel=5)
+    return base64.b64encode(packer.compress(b"".join(frames)) + packer.flush()).decode()
 
 
 def unpack(packed: str) -> list[Frame]:
-    return _split(zlib.decompress(base64.b64decode(packed)), CELLS)
+    cells = zlib.decompress(base64.b64decode(packed))
+    return [cells[start : start + CELLS] for start in range(0, len(cells), CELLS)]
 
 
+@lru_cache(maxsize=32)  # A cut shows the observation again.
 def frame_text(frame: Frame, style: FrameFormat, before: Frame | None = None) -> str:
     """`before` is the frame shown just before this one, if the reader still has it."""
     if style == "official":
-        return "\n".join(map(_integer_list, _split(frame, SIDE)))
+        return "\n".join(map(_integer_list, _ROWS.unpack(frame)))
     rows = _hex_rows(frame)
     full = "\n".join(rows)
     if style == "hex" or before is None:
@@ -55,13 +61,9 @@ def frame_text(frame: Frame, style: FrameFormat, before: Frame | None = None) ->
 
 
 def _hex_rows(frame: Frame) -> list[str]:
-    return _split(frame.translate(_HEX_DIGITS).decode(), SIDE)
+    return list(map(bytes.decode, _ROWS.unpack(frame.translate(_HEX_DIGITS))))
 
 
 @lru_cache(maxsize=8192)  # Most rows recur from one frame to the next.
 def _integer_list(row: bytes) -> str:
     return f"  {list(row)}"
-
-
-def _split[T: (bytes, str)](cells: T, size: int) -> list[T]:
-    return [cells[start : start + size] for start in range(0, len(cells), size)]
