@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 
 from ablate.cards.traffic import FailureKind, Item, ItemKind, Receipt, Usage
+from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Message, Part, Wire
 from ablate.tools import Tool
 
@@ -76,14 +77,20 @@ class Adapter(Protocol):
     async def close(self) -> None: ...
 
 
-def merged(body: Wire, extra: Wire) -> Wire:
+def with_settings(body: Wire, spec: ModelSpec) -> Wire:
     """`body` with a user's own request settings laid over it. A None removes a key."""
+    # Left out, the tier is the project's own, which can cost twice what the cap would count.
+    tier = {"service_tier": "default"} if "api.openai.com" in (spec.base_url or "") else {}
+    return _merged(body | tier, spec.request)
+
+
+def _merged(body: Wire, extra: Wire) -> Wire:
     result = dict(body)
     for key, value in extra.items():
         if value is None:
             result.pop(key, None)
         elif isinstance(value, dict) and isinstance(body.get(key), dict):
-            result[key] = merged(body[key], value)
+            result[key] = _merged(body[key], value)
         else:
             result[key] = value
     return result

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Sequence
 
 import msgspec
 
-from ablate.cards.traffic import Receipt, Stop, Usage
+from ablate.cards.traffic import FailureKind, Receipt, Stop, Usage
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Compaction, Message, Part, Reasoning, Text, ToolCall, ToolResult, Wire
-from ablate.models.adapter import CallError, Content, Encoded, Reply, Request, merged
+from ablate.models.adapter import CallError, Content, Encoded, Reply, Request, with_settings
 from ablate.models.transport import Transport, cut_stream
 
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
@@ -20,6 +20,10 @@ _STOPS: dict[str, Stop] = {
     "tool_use": "complete",
     "compaction": "complete",
     "refusal": "refused",
+}
+_FAILED_STOPS: dict[str, tuple[FailureKind, str]] = {
+    "model_context_window_exceeded": ("overflow", "The reply ran into the end of the model's window."),
+    "server_timeout": ("transient", "The server ran out of time in mid-reply."),
 }
 # For each kind of delta that adds text, the field that it adds to.
 _GROWING = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
@@ -76,7 +80,7 @@ class AnthropicAdapter:
             body["tool_choice"] = {"type": "auto" if request.may_call_tools else "none"}
         if request.compact_now:
             body["compaction"] = {"type": "summarize"}
-        return merged(body, spec.request)
+        return with_settings(body, spec)
 
     async def send(self, request: Request, body: Wire) -> Reply:
         # The binding beta is what makes the server report the thinking that it drops.
@@ -167,10 +171,8 @@ def _completed(block: Wire, pieces: dict[str, list[str]], stop_reason: str) -> W
 
 def parse(message: Wire) -> Reply:
     usage, context_tokens = _billed(message.get("usage") or {})
-    if message["stop_reason"] == "model_context_window_exceeded":
-        failure = CallError(
-            "overflow", "The reply ran into the end of the model's window.", maybe_billed=True
-        )
+    if failed := _FAILED_STOPS.get(message["stop_reason"]):
+        failure = CallError(*failed, maybe_billed=True)
         failure.usage = usage
         raise failure
     changes = message.get("input_transformations")

@@ -12,7 +12,7 @@ import msgspec
 from ablate.cards.traffic import Receipt, Stop, Usage
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Message, Part, Reasoning, Text, ToolCall, ToolResult, Wire
-from ablate.models.adapter import Content, Encoded, Reply, Request, merged
+from ablate.models.adapter import Content, Encoded, Reply, Request, with_settings
 from ablate.models.chat_stream import assemble
 from ablate.models.failures import classify
 from ablate.models.think_tags import split_thoughts
@@ -20,11 +20,8 @@ from ablate.models.transport import Transport
 
 TEXT_REASONING_FIELDS = ("reasoning", "reasoning_content")
 _REASONING_FIELDS = ("reasoning_details", "thinking_blocks", "extra_content", *TEXT_REASONING_FIELDS)
-_STOPS: dict[str, Stop] = {
-    "length": "cut_off",
-    "insufficient_system_resource": "cut_off",
-    "content_filter": "refused",
-}
+_STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
+_FAILED_STOPS = ("error", "insufficient_system_resource")
 
 
 class ChatAdapter:
@@ -83,7 +80,7 @@ class ChatAdapter:
         if request.tools:
             body["tools"] = [{"type": "function", "function": tool.schema} for tool in request.tools]
             body["tool_choice"] = "auto" if request.may_call_tools else "none"
-        return merged(body, spec.request)
+        return with_settings(body, spec)
 
     async def send(self, request: Request, body: Wire) -> Reply:
         return await self._transport.post(
@@ -137,7 +134,11 @@ def _tool_call(call: Wire) -> ToolCall:
 def parse(completion: Wire) -> Reply:
     usage = _usage(completion["usage"]) if completion.get("usage") else None
     choice = (completion.get("choices") or [{}])[0]
-    if error := completion.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
+    if (
+        error := completion.get("error")
+        or choice.get("error")
+        or choice.get("finish_reason") in _FAILED_STOPS
+    ):
         failure = classify(error if error is not True else "The provider failed in mid-reply.")
         failure.usage = usage
         raise failure

@@ -13,12 +13,13 @@ from ablate.models.adapter import CallError
 _SIGNS: dict[FailureKind, tuple[str, ...]] = {
     "fatal": (
         *("insufficient_quota", "credit_balance_exhausted", "spend_limit_", "usage_limit_exceeded"),
-        *("billing_error", "credit balance is too low", "specified api usage limits"),
+        *("billing_error", "credit balance is too low", "api usage limits"),
         *("invalid_api_key", "authentication_error", "api key not valid", "valid api key", "model_not_found"),
     ),
     "overflow": (
         *("context_length_exceeded", "prompt is too long", "maximum context length", "maximum model length"),
         *("exceed_context_size", "available context size", "exceeds the maximum number of tokens"),
+        "request_too_large",
     ),
     "bad_blob": (
         *("invalid_encrypted_content", "bound to a different conversation", "cannot be modified"),
@@ -56,14 +57,15 @@ def classify(body: Any, status: int | None = None, headers: Mapping[str, str] | 
 
 def _kind(text: str, status: int | None) -> FailureKind:
     named = next((kind for kind, signs in _SIGNS.items() if any(sign in text for sign in signs)), None)
+    # A router answers 403 to one flagged prompt, as well as to a bad key.
+    if status == 403 and "moderation" in text:
+        return "rejected"
     if named == "fatal" or status in _FATAL_STATUSES:
         return "fatal"
     if named in ("overflow", "bad_blob"):
         return named
     if status is None:
         return named or "transient"
-    if status == 413:
-        return "overflow"
     return "transient" if status in _TRANSIENT_STATUSES or status >= 500 else "rejected"
 
 

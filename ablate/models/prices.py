@@ -14,6 +14,9 @@ from ablate.episode.records import Cost
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
+_VARIANTS = ("service_tier", "speed")
+_STANDARD = (None, "default", "standard", "standard_only")
+
 
 class _Rates(NamedTuple):
     """Dollars per token, for calls with more than `above` input tokens."""
@@ -32,8 +35,7 @@ class _Listing(NamedTuple):
     provider: str
     model: str
     long_lived_cache: bool
-    service_tier: str
-    speed: str
+    variants: tuple[tuple[str, str], ...]
 
 
 class Tariff(NamedTuple):
@@ -96,8 +98,7 @@ def tariff(spec: ModelSpec) -> Tariff | None:
         spec.provider,
         spec.name,
         (request.get("cache_control") or {}).get("ttl") == "1h",
-        str(request.get("service_tier") or ""),
-        str(request.get("speed") or ""),
+        tuple((key, str(request[key])) for key in _VARIANTS if request.get(key) not in _STANDARD),
     )
     # By the minute, because some rates depend on the time of day.
     return _listed(listing, int(time.time() // 60))
@@ -116,9 +117,14 @@ def _listed(listing: _Listing, minute: int) -> Tariff | None:
 
     when = datetime.fromtimestamp(60 * minute, UTC)
     try:
-        prices = vars(_calculate(listing, when, Usage()).model_price).values()
+        found = _calculate(listing, when, Usage())
     except LookupError:
         return None
+    # genai-prices gives the standard rates for a variant that it does not list.
+    known = {pair for variant in found.model.price_variants or () for pair in variant.when.items()}
+    if not known.issuperset(listing.variants):
+        return None
+    prices = vars(found.model_price).values()
     starts = {tier.start for price in prices if isinstance(price, TieredPrices) for tier in price.tiers}
     return Tariff([_tier(listing, when, above) for above in sorted({0, *starts}, reverse=True)])
 
@@ -141,7 +147,6 @@ def _tier(listing: _Listing, when: datetime, above: int) -> _Rates:
 def _calculate(listing: _Listing, when: datetime, usage: Usage) -> "PriceCalculation":
     import genai_prices
 
-    context = {"service_tier": listing.service_tier, "speed": listing.speed}
     return genai_prices.calc_price(
         genai_prices.Usage(
             input_tokens=usage.input_tokens,
@@ -153,5 +158,5 @@ def _calculate(listing: _Listing, when: datetime, usage: Usage) -> "PriceCalcula
         listing.model,
         provider_id=listing.provider,
         genai_request_timestamp=when,
-        price_context={key: value for key, value in context.items() if value},
+        price_context=dict(listing.variants),
     )

@@ -6,7 +6,7 @@ from itertools import groupby
 from ablate.cards.traffic import Receipt, Stop, Usage
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Compaction, Message, Part, Reasoning, Text, ToolCall, ToolResult, Wire
-from ablate.models.adapter import Content, Encoded, Reply, Request, merged
+from ablate.models.adapter import Content, Encoded, Reply, Request, with_settings
 from ablate.models.failures import classify
 from ablate.models.think_tags import split_thoughts
 from ablate.models.transport import Transport, cut_stream
@@ -73,7 +73,7 @@ class ResponsesAdapter:
             body["tool_choice"] = "auto" if request.may_call_tools else "none"
         if request.compact_above:
             body["context_management"] = [{"type": "compaction", "compact_threshold": request.compact_above}]
-        return merged(body, spec.request)
+        return with_settings(body, spec)
 
     async def send(self, request: Request, body: Wire) -> Reply:
         return await self._transport.post(

@@ -37,7 +37,8 @@ def listed_price(spec, usage, when):
         )
     except LookupError:
         return None
-    return float(calculation.total_price)
+    variants = [variant.when for variant in calculation.model.price_variants or ()]
+    return float(calculation.total_price) if not context or context in variants else None
 
 
 @given(
@@ -66,4 +67,11 @@ def test_request_settings_that_change_the_rate_change_the_price(model):
     usage = Usage(100_000, 0, 0, 10_000)
     standard = prices.cost(model(), usage).usd
     assert prices.cost(model(request={"speed": "fast"}), usage).usd == 2 * standard
-    assert prices.cost(model(request={"inference_geo": "us"}), usage).usd is None
+    assert prices.cost(model(request={"service_tier": "standard_only"}), usage).usd == standard
+
+
+@pytest.mark.parametrize(
+    "setting", [{"inference_geo": "us"}, {"service_tier": "scale"}, {"service_tier": "auto"}]
+)
+def test_a_setting_whose_rate_is_not_listed_makes_the_price_unknown(model, setting):
+    assert prices.cost(model(provider="openai", name="gpt-5.6-sol", request=setting), Usage(100)).usd is None

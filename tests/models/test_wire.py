@@ -10,6 +10,7 @@ from ablate.cards.traffic import Usage
 from ablate.config.grid import load_design
 from ablate.episode.sizing import Sizer
 from ablate.models import anthropic, chat, chat_stream, responses
+from ablate.models.adapter import CallError, Request
 from ablate.models.failures import classify
 from ablate.models.redact import redact
 from ablate.models.think_tags import split_thoughts
@@ -114,11 +115,60 @@ def test_signed_blocks_in_a_chat_stream_come_back_whole_and_apart():
         ({"error": {"code": "bio_policy", "message": "No."}}, None, "rejected", True),
         ({"error": {"code": 429, "message": "Slow down."}}, None, "transient", True),
         ([{"error": {"code": 400, "message": "API key not valid."}}], 400, "fatal", False),
+        (
+            {"error": {"message": "You have reached your specified workspace API usage limits."}},
+            400,
+            "fatal",
+            False,
+        ),
+        (
+            {"error": {"code": 403, "message": "This model requires moderation. It was flagged."}},
+            403,
+            "rejected",
+            False,
+        ),
+        ("<html>413 Request Entity Too Large</html>", 413, "rejected", False),
+        ({"error": {"type": "request_too_large", "message": "Too many bytes."}}, 413, "overflow", False),
     ],
 )
 def test_errors(body, status, kind, billed):
     error = classify(body, status)
     assert (error.kind, error.maybe_billed) == (kind, billed)
+
+
+@pytest.mark.parametrize(
+    ("parse", "reply"),
+    [
+        (
+            anthropic.parse,
+            {"stop_reason": "server_timeout", "usage": {"input_tokens": 9, "output_tokens": 2}},
+        ),
+        (
+            chat.parse,
+            {
+                "choices": [{"finish_reason": "insufficient_system_resource", "message": {"content": "ACT"}}],
+                "usage": {"prompt_tokens": 9, "completion_tokens": 2},
+            },
+        ),
+    ],
+)
+def test_a_reply_that_the_server_gave_up_on_is_retried_and_not_held_against_the_model(parse, reply):
+    with pytest.raises(CallError) as raised:
+        parse(reply)
+    assert (raised.value.kind, raised.value.usage) == ("transient", Usage(9, 0, 0, 2))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "tier"),
+    [
+        (["model.base_url=https://api.openai.com/v1"], "default"),
+        (["model.base_url=https://api.openai.com/v1", "model.request.service_tier=flex"], "flex"),
+        (["model.base_url=http://127.0.0.1:8000/v1"], None),
+    ],
+)
+def test_openai_is_asked_for_the_tier_that_is_priced(overrides, tier):
+    adapter = responses.ResponsesAdapter(model("model=openai", *overrides))
+    assert adapter.body(Request((), True, "key", 0), []).get("service_tier") == tier
 
 
 def test_an_error_quotes_neither_a_key_nor_reasoning():
