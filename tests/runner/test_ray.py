@@ -197,7 +197,7 @@ def test_only_the_ray_executor_needs_ray(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with Simulator() as simulator:
         overrides = (*tiny(tmp_path), "limits.actions=2")
-        with pytest.raises(UsageError, match=r"ablate-harness\[ray\]"):
+        with pytest.raises(UsageError, match="uv sync --extra ray"):
             play_only(tmp_path, simulator, *overrides, "executor=ray")
         play_only(tmp_path, simulator, *overrides)
     assert simulator.bill.calls == 2
