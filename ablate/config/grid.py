@@ -109,11 +109,8 @@ class _Grid:
         self._used |= values.keys() & {"harness"}
         values.pop("harness", None)
         choices = _DEFAULT_CHOICES | {key: _option(key, values[key]) for key in values if key in GROUPS}
+        choices["model"] = self._model_preset(choices["model"], values.get("model.name"))
         tree = self._library.compose(choices)
-        if preset := self._model_preset(
-            choices["model"], values.get("model.name", tree["model"].get("name"))
-        ):
-            tree = self._library.compose(choices := choices | {"model": preset})
         self._known |= {key for key in flatten_keys(tree) if not key.startswith("experiment.")}
         self._used |= {key for key, value in values.items() if key in GROUPS or assign(tree, key, value)}
         for key in values.keys() - self._used:
@@ -177,12 +174,15 @@ class _Grid:
         varies = group in self.factors or "harness" in self.factors
         return bool(dot) and group in GROUPS and (varies or key not in self._given)
 
-    def _model_preset(self, chosen: str, name: Any) -> str | None:
+    def _model_preset(self, chosen: str, name: Any) -> str:
         """`model=openai model.name=X` is `model=X` if there is a file of exactly that name for that provider."""
+        name = name or self._model(chosen).get("name")
         if name not in self._library.options("model") or name == chosen:
-            return None
-        provider = self._library.compose(_DEFAULT_CHOICES | {"model": name})["model"].get("provider")
-        return str(name) if provider == chosen else None
+            return chosen
+        return str(name) if self._model(name).get("provider") == chosen else chosen
+
+    def _model(self, option: str) -> Mapping[str, Any]:
+        return dict(self._library.compose(_DEFAULT_CHOICES | {"model": option})["model"])
 
     def _preset(self, group: str, option: str) -> Preset:
         tree = self._library.compose(_DEFAULT_CHOICES | {group: option})

@@ -13,10 +13,12 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from ablate.config.file_limits import check_size
 from ablate.config.groups import group_folders, option_files, roots
 from ablate.errors import UsageError, one_line, unknown
 
-_LARGEST_FILE = 2**20
+# Hydra's own logging, help and launcher are never used, and loading them is a quarter of each composition.
+_UNUSED = ("output", "launcher", "sweeper", "help", "hydra_help", "hydra_logging", "job_logging", "env")
 _UNREADABLE = (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError, RecursionError)
 
 
@@ -55,8 +57,7 @@ class Library:
         files = [file for folder in folders if (file := folder / f"{option}.yaml").is_file()]
         if len(files) > 1:
             raise UsageError(f"{files[-1]} has the name of a bundled {group}. Give it a name of its own.")
-        if files[0].stat().st_size > _LARGEST_FILE:
-            raise UsageError(f"{files[0]} is larger than 1 MiB, the limit for a config file.")
+        check_size(files[0])
 
     def _compose(self, choices: frozenset[tuple[str, str]]) -> dict[str, Any]:
         tops = (root / top for root in self._roots for top in ("conf", "conditions", "tasks"))
@@ -69,6 +70,7 @@ class Library:
 def _compose(folders: tuple[Path, ...], choices: frozenset[tuple[str, str]]) -> dict[str, Any]:
     search_path = ",".join(_quoted(f"file://{folder}") for folder in folders[1:])
     overrides = [f"{group}={_quoted(option)}" for group, option in sorted(choices)]
+    overrides += [f"~hydra/{group}" for group in _UNUSED]
     try:
         with initialize_config_dir(str(folders[0]), version_base="1.3"):
             config = compose("config", [*overrides, f"hydra.searchpath=[{search_path}]"])
