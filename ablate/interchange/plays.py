@@ -12,6 +12,8 @@ from platformdirs import user_cache_path
 
 from ablate.errors import UsageError, one_line
 from ablate.paths import DATA_ROOT
+from ablate.tasks.arc.actions import CLICK
+from ablate.tasks.arc.metadata import are_action_ids, metadata_files
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 
@@ -33,7 +35,7 @@ class Play:
 class Baselines(msgspec.Struct, frozen=True):
     game_id: str
     baseline_actions: tuple[Count, ...] | None = None
-    baseline_source: str = "human"
+    baseline_source: str | None = None
 
 
 class GameFolders:
@@ -50,6 +52,17 @@ class GameFolders:
         self._folders = [given] if given else usual
 
     def baselines(self, play: Play) -> Baselines:
+        found = self._find(play)
+        counts = found.baseline_actions or ()
+        # The game is not run, but nearly every one offers a move or a click.
+        if not found.baseline_source and any(are_action_ids(counts, [name]) for name in ("ACTION1", CLICK)):
+            raise UsageError(
+                f"The baseline_actions of {found.game_id} are {list(counts)}, which look like action ids. Give the "
+                'actions that a player takes on each level, and set baseline_source to "human" or "solver".'
+            )
+        return found
+
+    def _find(self, play: Play) -> Baselines:
         known = self._known
         versions = [game for game in known if game.partition("-")[0] == play.game.partition("-")[0]]
         if play.game in known:
@@ -64,7 +77,7 @@ class GameFolders:
 
     @cached_property
     def _known(self) -> dict[str, Baselines]:
-        files = (path for folder in reversed(self._folders) for path in sorted(folder.rglob("metadata.json")))
+        files = (path for folder in reversed(self._folders) for path in metadata_files(folder))
         return {game.game_id: game for game in _read(files) if game.baseline_actions}
 
 

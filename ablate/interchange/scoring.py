@@ -45,7 +45,7 @@ def score_files(places: Sequence[Path], games_folder: Path | None = None) -> Sco
         if not play.baselines:
             found = folders.baselines(play)
             play = replace(play, game=found.game_id, baselines=found.baseline_actions or ())
-            source = found.baseline_source
+            source = found.baseline_source or source
         if len(play.cleared) > len(play.baselines):
             raise UsageError(
                 f"{play.file} clears {len(play.cleared)} levels of {play.game!r}, which has "

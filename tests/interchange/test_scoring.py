@@ -84,6 +84,16 @@ def test_the_older_cap_is_named_and_the_card_rescored(scored):
     assert "older cap of 100" in notes and "25.00" in notes
 
 
+def test_action_ids_are_not_taken_for_baselines(scored, tmp_path):
+    (path,) = tmp_path.rglob("metadata.json")
+    metadata = {"game_id": "tiny-v1", "baseline_actions": [1, 2, 3]}
+    path.write_text(json.dumps(metadata))
+    with pytest.raises(UsageError, match="look like action ids"):
+        scored(line(*OPEN), line(*CLEAR))
+    path.write_text(json.dumps(metadata | {"baseline_source": "human"}))
+    assert scored(line(*OPEN), line(*CLEAR))[0]["rhae"] == pytest.approx(100 / 6)
+
+
 def test_cards_without_baselines_take_them_from_the_games(scored):
     run = {"score": 0, "levels_completed": 1, "level_actions": [4], "level_baseline_actions": [-1]}
     expected = ({"rhae": pytest.approx(25 / 6), "games": {"tiny-v1": pytest.approx(25 / 6)}}, "")

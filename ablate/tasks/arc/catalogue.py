@@ -1,6 +1,5 @@
 """The games in a folder laid out like ARC's `environment_files`."""
 
-import glob
 import hashlib
 import json
 import re
@@ -12,12 +11,11 @@ from typing import Annotated, Literal
 import msgspec
 
 from ablate.errors import UsageError
-from ablate.tasks.arc.actions import action_name
 from ablate.tasks.arc.engine import Engine, Source
+from ablate.tasks.arc.metadata import are_action_ids, metadata_files
 from ablate.tasks.protocol import Game, TaskError
 
 _GAME_ID = re.compile(r"(?P<name>[A-Za-z0-9][A-Za-z0-9_]{0,39})(-[A-Za-z0-9][A-Za-z0-9_.-]{0,63})?")
-_LAST_ACTION = 7
 _MOST_NAMED = 40
 
 
@@ -42,9 +40,7 @@ def read_catalogue(folder: Path) -> dict[str, Entry]:
     if not folder.is_dir():
         raise UsageError(f"There is no games folder at {folder}. Set suite.dir to a folder of ARC games.")
     entries: dict[str, Entry] = {}
-    # Unlike Path.rglob, this follows links to games and stays out of hidden folders such as .venv.
-    found = glob.glob("**/metadata.json", root_dir=folder, recursive=True)  # noqa: PTH207
-    for path in sorted(folder / name for name in found):
+    for path in metadata_files(folder):
         entry = _read_entry(path)
         # Names become file names, and some file systems ignore case.
         other = entries.setdefault(entry.game.name.lower(), entry)
@@ -86,7 +82,7 @@ def _problem(entry: Entry) -> str | None:
     fix = "Give the number of actions that a player takes on each level"
     if not baselines:
         return f"{name} has no baselines, so it cannot be scored. {fix}, as {field}."
-    if not entry.vouched and _are_action_ids(baselines, available):
+    if not entry.vouched and are_action_ids(baselines, available):
         return (
             f"{field} is {list(baselines)}, which looks like the ids of {name}'s actions and would give a "
             f'meaningless RHAE. {fix}, and set baseline_source to "human" or "solver".'
@@ -94,12 +90,6 @@ def _problem(entry: Entry) -> str | None:
     if len(baselines) != levels:
         return f"{name} has {levels} levels, but {field} lists {len(baselines)}. {fix}."
     return None
-
-
-def _are_action_ids(baselines: Sequence[int], available: Sequence[str]) -> bool:
-    """Many community games read the key so, and the count can match their levels by chance."""
-    ids = sorted({number for number in baselines if number <= _LAST_ACTION})
-    return list(baselines) == ids and set(available) <= set(map(action_name, ids))
 
 
 def _read_entry(path: Path) -> Entry:

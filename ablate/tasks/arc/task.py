@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ablate.tasks.arc.actions import RESET
+from ablate.tasks.arc.actions import CLICK, RESET
 from ablate.tasks.arc.engine import Engine, Outcome, Source
 from ablate.tasks.arc.frames import fingerprint
 from ablate.tasks.arc.observation import LOG_FORMAT, View, encode_view, log_entry, render
@@ -57,6 +57,8 @@ class ArcTask:
         return read_plan(reply, self._offered, limit) if limit > 1 else [read_action(reply, self._offered)]
 
     def allows(self, action: str) -> bool:
+        if action != CLICK and action in self._offered:
+            return True
         try:
             return read_action(action, self._offered) == action
         except NoActionError:
