@@ -39,6 +39,8 @@ class Summary:
     actions: int = 0
     calls: int = 0
     """Answered calls of every purpose."""
+    simulated: bool = False
+    """Whether any reply said that it came from the simulator."""
     retries: int = 0
     """Attempts that failed or gave nothing usable."""
     usage: Usage = field(default_factory=Usage)
@@ -117,6 +119,7 @@ def _add(summary: Summary, record: Record) -> None:
 def _add_call(summary: Summary, call: Call) -> None:
     summary.seconds = call.clock
     summary.calls += call.receipt is not None
+    summary.simulated |= bool(call.receipt and call.receipt.simulated)
     summary.retries += call.failure is not None
     if usage := call.usage:
         summary.usage += usage

@@ -83,7 +83,7 @@ class _Run:
         if progress.stop_requested:
             self._ledger.halt(Ending.INTERRUPTED, "")
         progress.spent = self._ledger.spent
-        progress.simulated = any(endpoint.simulated for endpoint in endpoints)
+        progress.simulated |= any(endpoint.simulated for endpoint in endpoints)
         if stopped := self._ledger.stopped:
             progress.notice = (
                 f"Stopping once the calls in flight are in. {stopped[1] or 'Ctrl-C again abandons them.'}"

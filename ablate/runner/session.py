@@ -61,6 +61,7 @@ class _Past(NamedTuple):
     scored: bool = False
     actions: int = 0
     charged: Cost = Cost()
+    simulated: bool = False
 
 
 @contextmanager
@@ -73,6 +74,8 @@ def open_session(prepared: Prepared) -> Iterator[Session]:
         past, jobs = _past(prepared.design), _jobs(prepared, manifest)
         done = sum(past.get(job.journal, _Past()).scored for job in jobs)
         progress = Progress(len(jobs), done, is_new, sum((each.charged for each in past.values()), Cost()))
+        progress.actions = sum(past.get(job.journal, _Past()).actions for job in jobs)
+        progress.simulated = any(each.simulated for each in past.values())
         yield Session(prepared.design, manifest, _blocks(jobs, past), progress, prepared.seeds)
 
 
@@ -110,7 +113,9 @@ def _past(design: Design) -> dict[Path, _Past]:
     past = {}
     for journal in design.folder.glob("journals/*/*.jsonl"):
         summary = summarise(journal, with_evidence=False)
-        past[journal] = _Past(summary.ending.scored, summary.actions, _charged(summary, design))
+        past[journal] = _Past(
+            summary.ending.scored, summary.actions, _charged(summary, design), summary.simulated
+        )
         if summary.ending.scored or journal.parent.name == "preflight":
             forget_private(journal)
     return past

@@ -43,6 +43,14 @@ def test_it_ends_with_the_effects_and_says_what_is_simulated(demo):
     assert process.stderr == ""
 
 
+def test_a_finished_run_still_counts_its_actions_and_marks_its_dollars(demo):
+    folder, _, simulator = demo
+    again = ablate("run", *SMALL, f"model.base_url={simulator.url}", "name=demo", cwd=folder.parents[1])
+    (status,) = [line for line in again.stdout.splitlines() if line.startswith("12/12 episodes")]
+    assert f" {pd.read_csv(folder / 'episodes.csv').actions.sum():,} actions" in status
+    assert status.endswith("(simulated)")
+
+
 def test_the_tables(demo):
     folder, _, simulator = demo
     episodes, effects = pd.read_csv(folder / "episodes.csv"), pd.read_csv(folder / "effects.csv")
