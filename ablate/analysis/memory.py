@@ -15,6 +15,7 @@ from ablate.conditions.memory.skills import ledger
 from ablate.conditions.memory.world_model.program import ACCURACY, PLAN_STOPPED, Accuracy
 from ablate.episode.handover import workspace_files
 from ablate.episode.records import Call, Event, Inherited, Record, Start, ToolRun
+from ablate.sandbox.store import name_of
 
 Measures = dict[str, float | None]
 
@@ -125,11 +126,11 @@ def _of_files(records: Sequence[Record]) -> Measures:
             if is_memory(path):
                 held[path] = version
                 if version:
-                    versions[path].add(_content(version))
+                    versions[path].add(name_of(version))
     passed = _programs_passed(records)
     return {
         "records": len(versions),
-        "duplicate_groups": _duplicate_groups(_content(version) for version in held.values() if version),
+        "duplicate_groups": _duplicate_groups(name_of(version) for version in held.values() if version),
         "revised_share": _mean(len(each) > 1 for each in versions.values()),
         "proposals": len(passed) or None,
         "passed_share": _mean(passed.values()),
@@ -155,11 +156,6 @@ def _changes(record: Record) -> Mapping[str, str | None]:
     if isinstance(record, Inherited):
         return workspace_files(record.files)
     return record.files if isinstance(record, ToolRun) else {}
-
-
-def _content(version: str) -> str:
-    """Without the mark of an executable file."""
-    return version.partition("+")[0]
 
 
 class _Entry(msgspec.Struct):

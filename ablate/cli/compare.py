@@ -18,7 +18,7 @@ def compare(
     """Estimate effects, with intervals over games, from anyone's table of per-game results.
 
     The table has a `game` column, and a row for each game, arm and repeat. A factor's reference is
-    discard, truncate or prose if it has such an arm, and otherwise the arm that comes first.
+    discard, truncate, prose or cold if it has such an arm, and otherwise the arm that comes first.
 
     \b
     Example:

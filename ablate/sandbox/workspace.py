@@ -131,6 +131,9 @@ class Workspace:
 
     def apply(self, changes: Mapping[str, str | None]) -> None:
         """Replays results of `changes`, one at a time or merged. They are not reported again."""
+        if self.logged:
+            # A memory from a workspace without the log may have used its name.
+            changes = {path: version for path, version in changes.items() if path.partition("/")[0] != LOG}
         # Removals go first, since a file may have given way to a folder of the same name, or the reverse.
         # Sorted, so that a link goes before any path that would lead through it.
         for path in sorted(changes):

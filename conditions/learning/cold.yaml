@@ -1,1 +1,2 @@
+# Every episode starts with an empty memory.
 start: cold

@@ -1,3 +1,4 @@
+# Stores of facts and lessons, which the model writes and searches.
 _target_: ablate.conditions.memory.learnings.memory.Learnings
 # agentic: the model has each store's tools. always: each store asks it after a level and after the episode.
 mode: agentic

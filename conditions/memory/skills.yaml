@@ -1,3 +1,4 @@
+# A library of rules that the model writes, and that are tested before they enter.
 _target_: ablate.conditions.memory.skills.memory.Skills
 # What enters: none, confidence or held_out.
 gate: held_out

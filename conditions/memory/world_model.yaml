@@ -1,3 +1,4 @@
+# A program that predicts the game, checked against what has been seen.
 _target_: ablate.conditions.memory.world_model.WorldModel
 # The backtest tool, one action a turn without a passing program, and the check after each action of a plan.
 verify: true

@@ -136,6 +136,14 @@ def test_changes_replay_singly_or_merged(make):
         assert resumed.changes() == {}
 
 
+def test_an_inherited_file_cannot_take_the_place_of_the_log(make):
+    unlogged, heir = make(log=False), make()
+    unlogged.sh("echo mine > logs.txt; echo kept > notes")
+    heir.append_log("the game")
+    heir.apply(unlogged.changes())
+    assert heir.sh("cat notes logs.txt").output == "kept\nthe game"
+
+
 def tree(workspace):
     return workspace.sh("find . -printf '%p %y %l\\n' | sort; grep -r . | sort").output
 
