@@ -69,9 +69,13 @@ def _options(
     pass
 
 
-def main() -> None:
-    # The SDKs and MLflow make many lasting objects as they load, which the default sweeps again and again.
+def collect_garbage_rarely() -> None:
+    # The SDKs, MLflow and games make many lasting objects, which the default sweeps again and again.
     gc.set_threshold(50_000)
+
+
+def main() -> None:
+    collect_garbage_rarely()
     try:
         app()
     except UsageError as error:

@@ -41,8 +41,13 @@ def pack(frames: Sequence[Frame]) -> str:
 
 
 def unpack(packed: str) -> list[Frame]:
-    cells = zlib.decompress(base64.b64decode(packed))
+    cells = _cells(packed)
     return [cells[start : start + CELLS] for start in range(0, len(cells), CELLS)]
+
+
+@lru_cache(maxsize=4)  # A step is shown, shown again after a cut, and logged.
+def _cells(packed: str) -> bytes:
+    return zlib.decompress(base64.b64decode(packed))
 
 
 @lru_cache(maxsize=32)  # A cut shows the observation again.

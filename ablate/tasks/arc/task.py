@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ablate.tasks.arc.actions import CLICK, RESET
-from ablate.tasks.arc.engine import Engine, Outcome, Source
+from ablate.tasks.arc.engine import Engine, Outcome
 from ablate.tasks.arc.frames import fingerprint
 from ablate.tasks.arc.observation import LOG_FORMAT, View, encode_view, log_entry, render
 from ablate.tasks.arc.parsing import read_action
@@ -12,6 +12,7 @@ from ablate.tasks.arc.plans import read_plan
 from ablate.tasks.arc.prompt import instructions
 from ablate.tasks.arc.questions import questions
 from ablate.tasks.arc.rhae import rhae
+from ablate.tasks.arc.source import Source
 from ablate.tasks.protocol import Game, NoActionError, Presentation, Question, Step, TaskError
 
 BUDGET_IN_BASELINES = 5
