@@ -26,7 +26,7 @@ def server(encoding, monkeypatch):
 
 @pytest.fixture(scope="session")
 def ls20(arc_games, tmp_path_factory):
-    return unlimited(arc_games / "ls20", tmp_path_factory.mktemp("games") / "ls20").parent
+    return unlimited(arc_games / "ls20", tmp_path_factory.mktemp("games"))
 
 
 @pytest.fixture

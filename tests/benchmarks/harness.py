@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 from arcengine import ARCBaseGame
 
+from ablate.cli import collect_garbage_rarely
 from ablate.experiment import run_experiment
 from ablate.runner.progress import Watcher
 
@@ -62,6 +63,7 @@ def overrides(job):
 
 
 def main(job):
+    collect_garbage_rarely()
     meter = Meter()
     for number, actions in enumerate(job["actions"]):
         began = meter.now()

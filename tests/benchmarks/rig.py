@@ -8,10 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
 from ablate.simulator.prompt import Answer
+from ablate.tasks.arc.catalogue import read_catalogue
+from ablate.tasks.arc.engine import Engine
+from ablate.tasks.protocol import TaskError
 from tests.support.runs import SUMMARY, wants_summary
 
 ABLATE = [sys.executable, str(Path(__file__).with_name("harness.py"))]
@@ -26,6 +30,7 @@ class Wanderer:
     def __init__(self):
         self._random = Random(0)
         self.asked_at = []
+        self.episodes_began_at = []
 
     def __call__(self, prompt):
         self.asked_at.append(time.monotonic())
@@ -35,6 +40,7 @@ class Wanderer:
         observation = next((text for text in shown if "Available actions:" in text), "")
         if len(prompt.entries) <= 2 and "After " not in observation:
             self._random = Random(0)
+            self.episodes_began_at.append(self.asked_at[-1])
         offered = re.findall(r"ACTION\d", observation.rpartition("Available actions:")[2]) or ["RESET"]
         action, draw = self._random.choice(offered), self._random.randrange
         point = f" {draw(64)} {draw(64)}" if action == "ACTION6" else ""
@@ -42,12 +48,14 @@ class Wanderer:
 
 
 def unlimited(games, folder):
-    """A copy of the games with baselines so large that only the benchmark ends an episode."""
-    shutil.copytree(games, folder)
-    for path in folder.rglob("metadata.json"):
-        metadata = json.loads(path.read_text())
-        metadata["baseline_actions"] = [100_000] * len(metadata["baseline_actions"])
-        path.write_text(json.dumps(metadata))
+    """A copy of the games that start, with baselines so large that only the benchmark ends an episode."""
+    for name, entry in read_catalogue(Path(games)).items():
+        with suppress(TaskError):
+            engine = Engine(entry.source, seed=0)
+            engine.start(max_frames=1)
+            path = shutil.copytree(entry.metadata_path.parent, folder / name) / "metadata.json"
+            baselines = {"baseline_actions": [100_000] * engine.level_count}
+            path.write_text(json.dumps(json.loads(path.read_bytes()) | baselines))
     return folder
 
 

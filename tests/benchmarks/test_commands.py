@@ -23,6 +23,7 @@ ON_THE_DEMO = [
     "compare results/demo/episodes.csv --factors reasoning,history",
     "export results/demo retain-compact maze --out OUT",
     "publish results/demo --out OUT",
+    "audit --out OUT -- python -c pass",
 ]
 
 
@@ -38,11 +39,24 @@ def demo(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("experiment", "rounds"), [("two_by_two", 3), ("full", 1)])
-def test_a_whole_experiment(benchmark, tmp_path, experiment, rounds):
-    benchmark.pedantic(
-        lambda: succeed(tempfile.mkdtemp(dir=tmp_path), "run", f"experiment={experiment}"), rounds=rounds
-    )
+@pytest.mark.parametrize(
+    ("setting", "rounds"),
+    [("experiment=two_by_two", 3), ("experiment=full", 1), ("executor=ray", 1), ("suite=coding", 1)],
+)
+def test_a_whole_experiment(benchmark, tmp_path, setting, rounds):
+    benchmark.pedantic(lambda: succeed(tempfile.mkdtemp(dir=tmp_path), "run", setting), rounds=rounds)
+
+
+def test_opening_the_ui(benchmark, demo):
+    """Until it prints its link, which it does once the server answers, and has been stopped."""
+
+    def open_and_stop():
+        command = [sys.executable, "-m", "ablate", "ui", "--port=0"]
+        with subprocess.Popen(command, cwd=demo, env=environment(), stdout=subprocess.PIPE, text=True) as ui:
+            assert any("http://127.0.0.1:" in line for line in ui.stdout)
+            ui.terminate()
+
+    benchmark.pedantic(open_and_stop, rounds=3)
 
 
 @pytest.mark.parametrize("memory", ["none", "prose", "code", "learnings", "skills", "world_model"])
@@ -89,7 +103,7 @@ def test_the_first_request(benchmark, record, request, tmp_path, encoding, suite
             with subprocess.Popen(
                 [*command, *games],
                 cwd=tempfile.mkdtemp(dir=tmp_path),
-                env=environment(),
+                env=environment() | {"XDG_CACHE_HOME": str(tmp_path)},
                 stdout=subprocess.DEVNULL,
             ) as run:
                 while not player.asked_at and run.poll() is None:
@@ -97,5 +111,5 @@ def test_the_first_request(benchmark, record, request, tmp_path, encoding, suite
                 run.kill()
         waits.append(player.asked_at[0] - began)
 
-    benchmark.pedantic(start, rounds=5)
-    record(seconds_to_first_request=round(median(waits), 2))
+    benchmark.pedantic(start, rounds=6)
+    record(seconds=round(median(waits[1:]), 2), seconds_with_games_to_compile=round(waits[0], 2))

@@ -1,5 +1,6 @@
 """Many episodes at once, every public game, and a long episode resumed."""
 
+import os
 import time
 from statistics import median
 
@@ -7,7 +8,7 @@ import pytest
 
 from ablate.simulator.behaviour import Behaviour, Fault
 from ablate.simulator.server import Simulator
-from tests.benchmarks.rig import ABLATE, Wanderer, environment, episodes, unlimited
+from tests.benchmarks.rig import ABLATE, SHORT, Wanderer, environment, episodes, unlimited
 from tests.support.runs import ablate
 
 IN_FLIGHT, LATENCY, CALLS = 1000, 5, 20
@@ -22,30 +23,53 @@ def test_a_thousand_episodes_in_flight(benchmark, record, tmp_path, encoding, ar
         job = ABLATE, tmp_path, server, games, [CALLS], *settings
         (report,) = benchmark.pedantic(episodes, job, rounds=1)
     assert report["actions"] == IN_FLIGHT * CALLS
-    seconds = player.asked_at[-1] + LATENCY - player.asked_at[0]
+    assert len(player.episodes_began_at) == IN_FLIGHT
+    first, all_begun = player.asked_at[0], player.episodes_began_at[-1]
+
+    def share_of_ideal(start, end):
+        calls = sum(start <= moment < end for moment in player.asked_at)
+        return round(calls / (end - start) / (IN_FLIGHT / LATENCY), 3)
+
     record(
-        share_of_ideal=round(len(player.asked_at) / seconds / (IN_FLIGHT / LATENCY), 3),
-        seconds_to_open_the_games=round(player.asked_at[0] - report["play_began_at"], 1),
+        # Up to the earliest moment at which an episode could have ended.
+        share_with_all_in_flight=share_of_ideal(all_begun, first + CALLS * LATENCY),
+        share_from_first_to_last=share_of_ideal(first, player.asked_at[-1] + LATENCY),
+        seconds_to_open_the_games=round(all_begun - report["play_began_at"], 1),
         mb_at_peak=report["peak"] // 10**6,
     )
 
 
 def test_the_public_games(benchmark, record, tmp_path, server, arc_games):
-    job = ABLATE, tmp_path, server, arc_games, [300], "reasoning=retain", "history=truncate,compact"
-    (report,) = benchmark.pedantic(episodes, job, rounds=1)
-    (results,) = tmp_path.glob("*/results")
+    def run(actions):
+        folder = tmp_path / str(actions)
+        folder.mkdir()
+        arms = "reasoning=retain", "history=truncate,compact"
+        (report,) = episodes(ABLATE, folder, server, arc_games, [actions], *arms)
+        parts = {"all": "**/*", "journals": "*/journals/**/*", "viewer": "*/viewer/**/*"}
+        return report | {
+            part: sum(file.stat().st_size for file in folder.glob(f"*/results/{pattern}") if file.is_file())
+            for part, pattern in parts.items()
+        }
 
-    def per_action(pattern):
-        files = filter(lambda path: path.is_file(), results.glob(pattern))
-        return sum(file.stat().st_size for file in files) // report["actions"]
-
+    short, long = run(SHORT), benchmark.pedantic(run, [SHORT + 300], rounds=1)
+    added = long["actions"] - short["actions"]
     record(
-        actions=report["actions"],
-        cpu_ms_in_play=round(1000 * report["play_cpu"] / report["actions"], 2),
-        bytes_per_action=per_action("**/*"),
-        journals=per_action("*/journals/**/*"),
-        viewer=per_action("*/viewer/**/*"),
+        actions=long["actions"],
+        cpu_ms_in_play=round(1000 * (long["play_cpu"] - short["play_cpu"]) / added, 2),
+        bytes_with_fixed_costs=long["all"] // long["actions"],
+        **{f"bytes_{part}": (long[part] - short[part]) // added for part in ("all", "journals", "viewer")},
     )
+
+
+def test_the_community_games(benchmark, record, tmp_path, server):
+    """Other people's games, with baselines of ours: nearly none has real ones."""
+    if not (folder := os.environ.get("COMMUNITY_GAMES")):
+        pytest.skip("set COMMUNITY_GAMES to the environment_files of theredbluepill/arc-interactive")
+    games = unlimited(folder, tmp_path / "games")
+    job = ABLATE, tmp_path, server, games, [SHORT, SHORT, SHORT + 100], "reasoning=retain", "history=compact"
+    _, short, long = benchmark.pedantic(episodes, job, rounds=1)
+    added = long["actions"] - short["actions"]
+    record(games=len(list(games.iterdir())), cpu_ms=round(1000 * (long["cpu"] - short["cpu"]) / added, 2))
 
 
 @pytest.mark.parametrize("game", ["ls20", "ft09"])
