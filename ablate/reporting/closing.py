@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from ablate.cards.wording import caveats
-from ablate.episode.records import Cost
+from ablate.episode.records import Cost, Ending
 from ablate.reporting.html.report import REPORT
 from ablate.reporting.live import spend_text
 from ablate.reporting.results import Results
@@ -27,6 +27,10 @@ def print_results(console: Console, results: Results, tracking_failures: Sequenc
     ]
     if causes:
         lines.append("Unscored episodes are not zeros. Run the same command again to continue them.")
+    if endings[Ending.TASK_ERROR]:
+        lines.append(
+            "If a game fails again, leave it out with 'suite.games=[...]'. The rest is not replayed."
+        )
     if unmetered := sum(played.summary.unmetered_calls for played in results.played):
         worst = spend_text(
             sum((played.summary.unmetered for played in results.played), Cost()), results.simulated

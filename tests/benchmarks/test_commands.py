@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from statistics import median
+from urllib.request import urlopen
 
 import pandas as pd
 import pytest
@@ -48,12 +49,12 @@ def test_a_whole_experiment(benchmark, tmp_path, setting, rounds):
 
 
 def test_opening_the_ui(benchmark, demo):
-    """Until it prints its link, which it does once the server answers, and has been stopped."""
+    """Until its page has been served."""
 
     def open_and_stop():
         command = [sys.executable, "-m", "ablate", "ui", "--port=0"]
         with subprocess.Popen(command, cwd=demo, env=environment(), stdout=subprocess.PIPE, text=True) as ui:
-            assert any("http://127.0.0.1:" in line for line in ui.stdout)
+            urlopen(next(line.strip() for line in ui.stdout if "http://127.0.0.1:" in line)).close()
             ui.terminate()
 
     benchmark.pedantic(open_and_stop, rounds=3)

@@ -1,6 +1,7 @@
 """Many episodes at once, every public game, and a long episode resumed."""
 
 import os
+import shutil
 import time
 from statistics import median
 
@@ -66,7 +67,10 @@ def test_the_community_games(benchmark, record, tmp_path, server):
     if not (folder := os.environ.get("COMMUNITY_GAMES")):
         pytest.skip("set COMMUNITY_GAMES to the environment_files of theredbluepill/arc-interactive")
     games = unlimited(folder, tmp_path / "games")
-    job = ABLATE, tmp_path, server, games, [SHORT, SHORT, SHORT + 100], "reasoning=retain", "history=compact"
+    # Under random play, each of their steps takes longer than the last, up to minutes.
+    for game in ("fi01", "gc01"):
+        shutil.rmtree(games / game)
+    job = ABLATE, tmp_path, server, games, [1, SHORT, SHORT + 50], "reasoning=retain", "history=compact"
     _, short, long = benchmark.pedantic(episodes, job, rounds=1)
     added = long["actions"] - short["actions"]
     record(games=len(list(games.iterdir())), cpu_ms=round(1000 * (long["cpu"] - short["cpu"]) / added, 2))

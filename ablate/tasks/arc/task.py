@@ -1,6 +1,9 @@
 """One play of one game under ARC's rules: the action budget, forced resets and the score."""
 
+import asyncio
+import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from ablate.tasks.arc.actions import CLICK, RESET
@@ -16,6 +19,7 @@ from ablate.tasks.arc.source import Source
 from ablate.tasks.protocol import Game, NoActionError, Presentation, Question, Step, TaskError
 
 BUDGET_IN_BASELINES = 5
+_SLOW_STEP_SECONDS = 0.2
 
 
 class ArcTask:
@@ -33,6 +37,7 @@ class ArcTask:
         """Actions spent on each cleared level."""
         self._spent = 0
         """Actions spent on the current level."""
+        self._own_thread: ThreadPoolExecutor | None = None
 
     async def start(self) -> Step:
         self._engine = Engine(self._source, self._seed)
@@ -43,7 +48,7 @@ class ArcTask:
         if not self.allows(action):
             raise TaskError(f"{action} cannot be played in {self._game.name} at this point")
         forced = self._game_over
-        outcome = self._engine.step(action, 1 if forced else self._presentation.max_frames)
+        outcome = await self._step(action, 1 if forced else self._presentation.max_frames)
         self._spent += 1
         return self._record(action, outcome, forced)
 
@@ -70,6 +75,16 @@ class ArcTask:
 
     def log_entry(self, step: Step, number: int) -> str:
         return log_entry(step, number)
+
+    async def _step(self, action: str, max_frames: int) -> Outcome:
+        """A game that proves slow gets a thread, so that it cannot hold up every other episode's calls."""
+        if self._own_thread:
+            return await asyncio.wrap_future(self._own_thread.submit(self._engine.step, action, max_frames))
+        began = time.monotonic()
+        outcome = self._engine.step(action, max_frames)
+        if time.monotonic() - began > _SLOW_STEP_SECONDS:
+            self._own_thread = ThreadPoolExecutor(1)
+        return outcome
 
     def _record(self, action: str | None, outcome: Outcome, forced: bool) -> Step:
         advanced = self._count_levels(outcome.levels)

@@ -1,3 +1,4 @@
+import asyncio
 import dataclasses
 import json
 import re
@@ -189,3 +190,20 @@ def test_real_plays_give_arcs_own_frames_and_scores(arc_games, shared_data):
         assert steps[-1].score == pytest.approx(record["official_score"], abs=1e-9)
         assert steps[-1].ending == ("won" if record["official_state"] == "WIN" else None)
         assert len(msgspec.json.encode([step.view for step in steps])) / len(steps) < 1200
+
+
+def test_a_game_that_proves_slow_lets_other_episodes_go_on_and_still_reports_its_faults(tmp_path):
+    sleepy = TINY_SOURCE.replace("match self", "__import__('time').sleep(0.21)\n        match self")
+    write_game(tmp_path, source=sleepy)
+    task, order = open_task(tmp_path), []
+
+    async def clear_a_level():
+        await task.start()
+        await task.act(WAIT)
+        asyncio.get_running_loop().call_soon(order.append, "another episode")
+        order.append((await task.act(CLEAR)).levels)
+        await task.act(CRASH)
+
+    with pytest.raises(TaskError, match="no such door"):
+        asyncio.run(clear_a_level())
+    assert order == ["another episode", 1]
