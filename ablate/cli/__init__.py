@@ -81,3 +81,5 @@ def main() -> None:
     except UsageError as error:
         print(f"ablate: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Or Python spends a second on sweeping them as it exits.
