@@ -42,6 +42,7 @@ def provider(answer, api="openai"):
 
 def start(handler, status=200, **headers):
     handler.send_response(status)
+    handler.send_header("connection", "close")
     for name, value in headers.items():
         handler.send_header(name.replace("_", "-"), value)
     handler.end_headers()

@@ -54,13 +54,13 @@ def test_with_64_episodes_in_flight_the_cap_holds_across_restarts_and_raising_it
         "limits.actions=8",
     )
     overrides = (*grid, "model.max_output_tokens=1000", "model.stream=true")
-    behaviour = Behaviour(latency=0.05, faults=[Fault(kind="cut_stream", requests=[70, 130])])
+    behaviour = Behaviour(latency=0.25, faults=[Fault(kind="cut_stream", requests=[70, 130])])
     with Simulator(behaviour, saying("ACTION2", reasoning="x" * 900)) as simulator:
         for cap in (10, 10, 15):
             results = play(tmp_path, simulator, *overrides, f"limits.usd={cap}")
             assert 0.9 * cap < dollars(simulator.bill) <= results.charged.usd <= cap
             assert {played.summary.ending for played in results.unscored} == {"spend_cap"}
-            assert (results.episodes.calls > 0).all()
+            assert all(played.summary.started for played in results.played)
         assert not play(tmp_path, simulator, *overrides, "limits.usd=100").unscored
 
 
