@@ -58,9 +58,8 @@ class Ledger:
             self._sizes = []
 
     def _start(self, request: Sequence[Item], counted: int) -> None:
-        """What may be cut later gets the system prompt's tokens too. That can hide a loss, but not feign one."""
         self._opening = list(request)
-        self._sizes = _shares(counted, (0 if item.kind == "system" else item.tokens for item in request))
+        self._sizes = _shares(counted, (item.tokens for item in request))
 
     def _step(self, exchange: Exchange, added: list[Item], counted: int, reasoning: int) -> None:
         stayed = [self._sizes[run.start : run.start + run.length] for run in exchange.sent]

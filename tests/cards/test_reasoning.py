@@ -46,18 +46,20 @@ class Episode:
     thought: int | None = None
     board_noise: int = 5
     has_usage: bool = True
+    animated: bool = False
     real: dict = field(default_factory=dict)
 
     def verdict(self):
         self.random, self.line, self.observer = Random(self.seed), MainLine(), Observer()
         system, turns, through_a_cut = self.item("system", "s", 1600, 400), [], set()
         for turn in range(60):
-            if len(turns) > 12 and self.history != "full":
+            if len(turns) > (2 if self.animated else 12) and self.history != "full":
                 turns = self.cut(system, turns, turn)
                 through_a_cut |= {item for items in turns for item in items}
             # Each level's board costs a different number of tokens for the same bytes.
             board = (1500, 900, 2100, 1200)[turn // 17] + self.random.randint(0, self.board_noise)
-            turns.append([self.item("user", f"u{turn}", 4300, board)])
+            frames = self.random.choice((3, 7)) if self.animated and turn else 1
+            turns.append([self.item("user", f"u{turn}", 4300 * frames, board * frames)])
             request = [system, *(item for items in turns for item in items)]
             thought = self.thought or int(self.random.lognormvariate(6.5, 0.8))
             reply = [self.item("reasoning", f"r{turn}", thought), self.item("assistant", f"a{turn}", 90, 25)]
@@ -113,6 +115,14 @@ def test_a_partial_loss_is_never_confirmed(history, loss):
 @pytest.mark.parametrize("loss", LOSSES_AT_CUTS)
 def test_a_loss_that_starts_at_a_cut_is_never_confirmed(history, loss):
     assert "confirmed" not in verdicts(history, loss=LOSSES_AT_CUTS[loss])
+
+
+@pytest.mark.parametrize("thought", [150, 300, 600])
+def test_an_opening_unlike_any_later_board_raises_no_doubt(thought):
+    for seed in range(10):
+        episode = Episode("slide", seed, animated=True, thought=thought)
+        episode.verdict()
+        assert not episode.observer.finish().balance.doubted
 
 
 def test_replies_of_one_length_do_not_pass_a_loss_off_as_a_simpler_board():
