@@ -27,7 +27,7 @@ def flaw(group: str, arm: Any) -> str | None:
     members = {**vars(protocol), **protocol.__annotations__}
     for name in (name for name in members if not name.startswith("_")):
         # Statically, since a property may need the episode to have started.
-        if (member := getattr_static(arm, name, None)) is None:
+        if (member := getattr_static(arm, name, None)) is None and not hasattr(arm, name):
             return f"lacks `{name}`. See {protocol.__module__}.{protocol.__name__}."
         awaited = iscoroutinefunction(members[name])
         if isfunction(member) and awaited != any(map(iscoroutinefunction, (member, unwrap(member)))):

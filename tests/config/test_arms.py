@@ -41,6 +41,13 @@ def test_a_property_may_need_the_episode_to_have_started():
     assert flaw("memory", type("Mine", (memory.Memory,), members)()) is None
 
 
+def test_a_wrapper_may_pass_on_what_it_lacks():
+    inner = type("Inner", (), {"claim": CLAIM, "fit": awaited})()
+    assert (
+        flaw("history", type("Mine", (), {"__getattr__": lambda self, name: getattr(inner, name)})()) is None
+    )
+
+
 def with_policy(folder, text, *overrides):
     (folder / "conditions/history").mkdir(parents=True)
     (folder / "conditions/history/mine.yaml").write_text(text)

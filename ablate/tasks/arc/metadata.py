@@ -12,7 +12,7 @@ _LAST_ACTION = 7
 def metadata_files(folder: Path) -> list[Path]:
     # Unlike Path.rglob, this follows links to games and stays out of hidden folders such as .venv.
     found = glob.glob("**/metadata.json", root_dir=folder, recursive=True)  # noqa: PTH207
-    return sorted(folder / name for name in found)
+    return list({path.resolve(): path for path in sorted(folder / name for name in found)}.values())
 
 
 def are_action_ids(baselines: Sequence[int], available: Iterable[str]) -> bool:

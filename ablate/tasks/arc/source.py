@@ -4,6 +4,8 @@ import zlib
 from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import SourceFileLoader
+from importlib.util import cache_from_source
+from pathlib import Path
 from types import CodeType
 from typing import cast
 
@@ -20,7 +22,13 @@ class Source:
 @cache
 def compiled(source: Source) -> CodeType:
     """The public games take half a second to compile, so Python keeps their bytecode as it does a module's."""
-    return cast(CodeType, _Loader(source).get_code(source.class_name))
+    loader = _Loader(source)
+    try:
+        return cast(CodeType, loader.get_code(source.class_name))
+    except EOFError:
+        # Python can leave half a file on a full disk, and would go on trusting it.
+        Path(cache_from_source(loader.path)).unlink(missing_ok=True)
+        return cast(CodeType, loader.get_code(source.class_name))
 
 
 class _Loader(SourceFileLoader):

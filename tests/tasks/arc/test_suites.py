@@ -8,6 +8,7 @@ import pytest
 from ablate.config.grid import load_design
 from ablate.errors import UsageError
 from ablate.runner.prepare import prepare
+from ablate.tasks.arc.source import compiled
 from ablate.tasks.arc.suites import FolderSuite, ProbeSuite
 from ablate.tasks.protocol import Game, TaskError
 from tests.support.games import CLEAR, OFFICIAL, TINY_SOURCE, play, write_game
@@ -101,6 +102,7 @@ def test_linked_games_are_found_and_hidden_folders_are_not_searched(tmp_path):
     write_game(tmp_path / "elsewhere")
     write_game(tmp_path / "games" / ".trash", "old-v1")
     (tmp_path / "games" / "tiny").symlink_to(tmp_path / "elsewhere" / "tiny")
+    (tmp_path / "elsewhere/tiny/latest").symlink_to("v1")
     assert [game.name for game in FolderSuite(tmp_path / "games").games()] == ["tiny"]
 
 
@@ -152,7 +154,10 @@ def test_kept_bytecode_never_stands_for_other_source(tmp_path, monkeypatch):
         source = TINY_SOURCE.replace("range(3)", f"range({levels})")
         write_game(tmp_path / str(levels), source=source)
         assert f"has {levels} levels" in refusal(tmp_path / str(levels))
-        assert len(list(tmp_path.glob("cache/**/tiny.*.pyc"))) == 1
+        (kept,) = tmp_path.glob("cache/**/tiny.*.pyc")
+    kept.write_bytes(kept.read_bytes()[:100])
+    compiled.cache_clear()
+    assert "has 5 levels" in refusal(tmp_path / "5")
 
 
 def test_play_neither_imports_the_toolkit_nor_prints(tmp_path):
