@@ -104,6 +104,8 @@ class Transport:
             "POST", draft.url, headers=draft.headers, stream=_SentOnce(content), extensions=draft.extensions
         )
         request.headers["content-length"] = str(len(content))
+        if self._client.cookies:
+            self._client.cookies.set_cookie_header(request)
         return request
 
 
