@@ -113,7 +113,7 @@ class Chooser:
                 if not left >= 0:
                     break
                 games += 1
-            if games < min(self.fewest_games, len(base.games)):
+            if games < (self.fewest_games if self.effects else min(self.fewest_games, len(base.games))):
                 break
             fitting.append(repeated.with_games(games))
         # With nothing to compare, the same rule gives the most exact mean.

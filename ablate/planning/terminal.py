@@ -119,17 +119,21 @@ def _cap(console: Console, plan: Plan) -> None:
         _options(console, plan.within_cap)
     elif None in (plan.design.usd, plan.spent_usd):
         _paragraph(console, "Unknown, because the price is.")
+    elif plan.detectable and plan.design.games < fewest_games(len(plan.detectable)):
+        _paragraph(console, "None: there are too few games. What it costs as it is stands above.")
     else:
         _paragraph(console, "None: even the smallest costs more. Raise limits.usd, or set limits.actions.")
 
 
 def _assumptions(console: Console, plan: Plan) -> None:
     _heading(console, "Assumptions (set one with --assume NAME=VALUE)")
-    rows = []
+    rows: list[list[str]] = []
     for assumption in plan.assumptions:
         low, expected, high = _range(assumption.value, _number)
         ends = "" if low == high else f"{low}-{high}"
-        rows.append([assumption.name, MEANINGS[assumption.name], assumption.source, expected, ends])
+        again = rows and rows[-1][0] == assumption.name
+        meaning = "the same, in other cells" if again else MEANINGS[assumption.name]
+        rows.append([assumption.name, meaning, assumption.source, expected, ends])
     _table(console, ["Name", "Meaning", "From", "Value", "Range"], rows, left=3)
 
 

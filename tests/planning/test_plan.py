@@ -53,6 +53,12 @@ def test_the_command_needs_no_key_or_cap_and_writes_nothing(tmp_path, monkeypatc
     assert not list(tmp_path.iterdir())
 
 
+def test_no_design_is_proposed_that_could_detect_nothing(tmp_path):
+    result = plan(tmp_path, *SHORT, "suite.games=[maze,swap,lock]", "limits.usd=100000")
+    assert not result.within_cap
+    assert "too few games" in printed(result)
+
+
 def test_proposals_can_be_pasted_and_the_best_fits_the_cap(tmp_path):
     cap = plan(tmp_path, *SHORT).design.usd / 3.3
     result = plan(tmp_path, *SHORT, f"limits.usd={cap}")
