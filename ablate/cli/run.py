@@ -12,7 +12,7 @@ def run(overrides: Overrides = None) -> None:
     Examples:
       ablate run
       ablate run history=truncate,compact,full seeds=5
-      ablate run model=gpt-5.6-sol suite=arc_public limits.usd=500
+      ablate run model=gpt-5.6-sol suite=arc_public experiment=lean limits.usd=5000
     """
     from rich.console import Console
 

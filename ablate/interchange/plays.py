@@ -49,6 +49,7 @@ class GameFolders:
             user_cache_path("ablate") / "arc_public",
             DATA_ROOT / "tasks/games",
         ]
+        self._given = given
         self._folders = [given] if given else usual
 
     def baselines(self, play: Play) -> Baselines:
@@ -70,9 +71,10 @@ class GameFolders:
         if len(versions) == 1 and "-" not in play.game:
             return known[versions[0]]
         other = f" Other versions have other levels: found {', '.join(versions)}." if versions else ""
+        lacking = f", and nor does {self._given}" if self._given else ""
         raise UsageError(
-            f"{play.file} holds no baselines for {play.game!r}. "
-            f"Add --games DIR, a folder like ARC's environment_files that has this game.{other}"
+            f"{play.file} holds no baselines for {play.game!r}{lacking}. "
+            f"Give --games DIR, a folder like ARC's environment_files that has this game.{other}"
         )
 
     @cached_property

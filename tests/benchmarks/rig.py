@@ -61,7 +61,8 @@ def unlimited(games, folder):
 
 def environment():
     """Without the user's keys or MLflow server, and with ARC's toolkit offline."""
-    kept = {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"}
+    dropped = "MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE"
+    kept = {key: value for key, value in os.environ.items() if key not in dropped}
     return kept | {"OPENAI_API_KEY": "none", "ANTHROPIC_API_KEY": "none", "OPERATION_MODE": "offline"}
 
 
