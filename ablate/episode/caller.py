@@ -14,9 +14,9 @@ from ablate.episode.encoding import Encoder
 from ablate.episode.journal import Journal, diverged
 from ablate.episode.records import Call, Cost, Ending, EpisodeStoppedError, Sending
 from ablate.episode.sizing import Sizer
-from ablate.episode.transcript import Message, Part, ToolCall, Wire
+from ablate.episode.transcript import Message, Part, ToolCall
 from ablate.models import prices
-from ablate.models.adapter import CallError, Reply, Request
+from ablate.models.adapter import Body, CallError, Reply, Request
 from ablate.models.endpoint import Endpoint
 from ablate.models.redact import redact
 from ablate.models.transport import api_key
@@ -78,7 +78,7 @@ class Caller:
         if recalled := self._journal.recall(Call):
             call, message = recalled, self._replay(recalled, sent)
         else:
-            body = self._endpoint.adapter.body(request, encoded)
+            body = Body(self._endpoint.adapter.body(request, encoded))
             call, message = await self._send(request, body, draft)
         assert call.receipt
         if purpose != "recovery":
@@ -111,9 +111,9 @@ class Caller:
         assert call.receipt
         return self.sizer.message("reply", self._journal.recall_reply(), call.turn, call.receipt.usage)
 
-    async def _send(self, request: Request, body: Wire, draft: Call) -> tuple[Call, Message]:
+    async def _send(self, request: Request, body: Body, draft: Call) -> tuple[Call, Message]:
         # No tokenizer gives more than a token a byte, and our own figure covers what blobs stand for.
-        most_tokens = max(len(msgspec.json.encode(body)), draft.size + draft.size // 10)
+        most_tokens = max(body.size, draft.size + draft.size // 10)
         worst = prices.worst_cost(self._endpoint.spec, most_tokens)
         if request.compact_above:
             worst += worst  # The compaction is a second pass over the same context.

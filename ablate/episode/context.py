@@ -1,7 +1,8 @@
 """What the model has in view, and its size. This is the `Context` that a history policy is given."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import dropwhile
 
 import msgspec
@@ -31,6 +32,22 @@ Opening = Callable[[Container[int], bool], Sequence[tuple[Kind, str]]]
 _LARGEST_TOOL_ROOM = 0.25
 _SUMMARY_HEADING = "Your summary of the conversation so far, whose oldest turns have been removed:\n\n"
 _PLACEHOLDER = "[This output was removed to save space.]"
+
+
+@dataclass
+class _TurnsInView:
+    """Their numbers, worked out only if a memory asks, since that reads the whole context."""
+
+    turns: Sequence[Turn]
+
+    def __contains__(self, number: object) -> bool:
+        return number in self._numbers
+
+    @cached_property
+    def _numbers(self) -> set[int]:
+        # A pruned turn still holds what was recalled into it and what the model wrote. A bare opening does not.
+        whole = (turn for turn in self.turns if turn[-1].kind != "observation")
+        return {turn[-1].turn for turn in whole if any(m.kind in ("observation", "pruned") for m in turn)}
 
 
 class Context:
@@ -125,7 +142,8 @@ class Context:
 
     def apply(self, cut: Cut) -> None:
         self.turns = list(cut.turns)
-        self.open = self._reopened(self._compose(self._in_view(), after_cut=True))
+        in_view = self._in_view()
+        self.open = self._reopened(self._compose(in_view, after_cut=True))
         if cut.summary:
             self.open = [message for message in self.open if message.kind != "summary"]
             if cut.summary_at is not None and cut.summary_at < len(self.turns):
@@ -133,7 +151,7 @@ class Context:
             else:
                 # Once the turn has reasoning of its own, anything put before it would void that.
                 self.open.insert(len(self.open) if self.turn_under_way else 0, cut.summary)
-            if self._unsummarised - self._in_view() - {self.turn}:
+            if any(turn != self.turn and turn not in in_view for turn in self._unsummarised):
                 self.record(HISTORY_LOSS + "neither_kept_nor_summarised")
 
     def drop_reasoning(self) -> None:
@@ -195,10 +213,8 @@ class Context:
     def turn_under_way(self) -> bool:
         return any(message.kind in ("reply", "notice") for message in self.open)
 
-    def _in_view(self) -> set[int]:
-        # A pruned turn still holds what was recalled into it and what the model wrote. A bare opening does not.
-        whole = (turn for turn in self.turns if turn[-1].kind != "observation")
-        return {turn[-1].turn for turn in whole if any(m.kind in ("observation", "pruned") for m in turn)}
+    def _in_view(self) -> Container[int]:
+        return _TurnsInView(tuple(self.turns))
 
     def _blanked(self, message: Message) -> Message:
         parts = tuple(

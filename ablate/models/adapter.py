@@ -46,6 +46,19 @@ class Encoded(NamedTuple):
     items: list[Item]
 
 
+class Body:
+    """A request's JSON. It is let go once sent, or every call would hold a copy of its window while it waits."""
+
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._json = msgspec.json.encode(wire)
+        self.size = len(self._json)
+
+    def take(self) -> bytes:
+        json, self._json = self._json, b""
+        return json or msgspec.json.encode(self._wire)
+
+
 class CallError(Exception):
     def __init__(
         self, kind: FailureKind, message: str, *, maybe_billed: bool = False, retry_after: float = 0.0
@@ -71,7 +84,7 @@ class Adapter(Protocol):
     def body(self, request: Request, encoded: Sequence[Encoded]) -> Wire:
         """The request body around the request's messages, which come already encoded."""
 
-    async def send(self, request: Request, body: Wire) -> Reply:
+    async def send(self, request: Request, body: Body) -> Reply:
         """One attempt. Raises CallError."""
 
     async def close(self) -> None: ...

@@ -8,7 +8,7 @@ import msgspec
 from ablate.cards.traffic import FailureKind, Receipt, Stop, Usage
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Compaction, Message, Part, Reasoning, Text, ToolCall, ToolResult, Wire
-from ablate.models.adapter import CallError, Content, Encoded, Reply, Request, with_settings
+from ablate.models.adapter import Body, CallError, Content, Encoded, Reply, Request, with_settings
 from ablate.models.transport import Transport, cut_stream
 
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
@@ -82,7 +82,7 @@ class AnthropicAdapter:
             body["compaction"] = {"type": "summarize"}
         return with_settings(body, spec)
 
-    async def send(self, request: Request, body: Wire) -> Reply:
+    async def send(self, request: Request, body: Body) -> Reply:
         # The binding beta is what makes the server report the thinking that it drops.
         betas = [_BINDING_BETA, *(self._spec.betas or ())]
         if request.compact_now or any(message.has(Compaction) for message in request.messages[:2]):

@@ -12,7 +12,7 @@ import msgspec
 from ablate.cards.traffic import Receipt, Stop, Usage
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Message, Part, Reasoning, Text, ToolCall, ToolResult, Wire
-from ablate.models.adapter import Content, Encoded, Reply, Request, with_settings
+from ablate.models.adapter import Body, Content, Encoded, Reply, Request, with_settings
 from ablate.models.chat_stream import assemble
 from ablate.models.failures import classify
 from ablate.models.think_tags import split_thoughts
@@ -82,7 +82,7 @@ class ChatAdapter:
             body["tool_choice"] = "auto" if request.may_call_tools else "none"
         return with_settings(body, spec)
 
-    async def send(self, request: Request, body: Wire) -> Reply:
+    async def send(self, request: Request, body: Body) -> Reply:
         return await self._transport.post(
             "/chat/completions", body, seed=request.seed, assemble=assemble, parse=parse
         )

@@ -6,7 +6,7 @@ from itertools import groupby
 from ablate.cards.traffic import Receipt, Stop, Usage
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Compaction, Message, Part, Reasoning, Text, ToolCall, ToolResult, Wire
-from ablate.models.adapter import Content, Encoded, Reply, Request, with_settings
+from ablate.models.adapter import Body, Content, Encoded, Reply, Request, with_settings
 from ablate.models.failures import classify
 from ablate.models.think_tags import split_thoughts
 from ablate.models.transport import Transport, cut_stream
@@ -75,7 +75,7 @@ class ResponsesAdapter:
             body["context_management"] = [{"type": "compaction", "compact_threshold": request.compact_above}]
         return with_settings(body, spec)
 
-    async def send(self, request: Request, body: Wire) -> Reply:
+    async def send(self, request: Request, body: Body) -> Reply:
         return await self._transport.post(
             "/responses", body, seed=request.seed, assemble=assemble, parse=parse
         )

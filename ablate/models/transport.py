@@ -16,7 +16,7 @@ import msgspec
 from ablate.cards.traffic import Receipt
 from ablate.config.model import ModelSpec
 from ablate.episode.transcript import Wire
-from ablate.models.adapter import CallError, Reply
+from ablate.models.adapter import Body, CallError, Reply
 from ablate.models.failures import classify
 
 _CONNECT_SECONDS = 10.0
@@ -58,7 +58,7 @@ class Transport:
     async def post(
         self,
         path: str,
-        body: Wire,
+        body: Body,
         *,
         seed: int,
         assemble: Assemble,
@@ -94,29 +94,26 @@ class Transport:
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _request(self, path: str, headers: Headers, body: Wire) -> httpx2.Request:
+    async def _request(self, path: str, headers: Headers, body: Body) -> httpx2.Request:
         if not (draft := self._drafts.get((path, headers))):
             options = {"headers": dict(headers)}
             unsent = await self._drafter.post(path, content=b"{}", cast_to=httpx2.Response, options=options)
             draft = self._drafts[path, headers] = unsent.request
-        content = msgspec.json.encode(body)
         request = httpx2.Request(
-            "POST", draft.url, headers=draft.headers, stream=_SentOnce(content), extensions=draft.extensions
+            "POST", draft.url, headers=draft.headers, stream=_Stream(body), extensions=draft.extensions
         )
-        request.headers["content-length"] = str(len(content))
+        request.headers["content-length"] = str(body.size)
         if self._client.cookies:
             self._client.cookies.set_cookie_header(request)
         return request
 
 
-class _SentOnce(httpx2.AsyncByteStream):
-    """Lets go of a body once it is written, or every call would hold a copy of its window while it waits."""
-
-    def __init__(self, content: bytes) -> None:
-        self._unsent = [content]
+class _Stream(httpx2.AsyncByteStream):
+    def __init__(self, body: Body) -> None:
+        self._body = body
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        yield self._unsent.pop()
+        yield self._body.take()
 
 
 async def _refusal(response: httpx2.Response) -> CallError:
