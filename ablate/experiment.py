@@ -1,6 +1,7 @@
 """A whole experiment, from overrides to results."""
 
 import asyncio
+import gc
 import signal
 import threading
 import warnings
@@ -34,6 +35,7 @@ def run_experiment(
         asyncio.run(run_session(session, watcher.update))
         watcher.finished(session.progress)
 
+        gc.collect()  # Finished games are cycles, and their room is about to be needed.
         # Only now, so that pandas and MLflow do not delay the first call.
         from ablate.reporting.outputs import write_outputs
 

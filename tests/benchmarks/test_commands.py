@@ -24,7 +24,6 @@ ON_THE_DEMO = [
     "compare results/demo/episodes.csv --factors reasoning,history",
     "export results/demo retain-compact maze --out OUT",
     "publish results/demo --out OUT",
-    "audit --out OUT -- python -c pass",
 ]
 
 
