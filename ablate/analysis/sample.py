@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ablate.analysis.design import Design, Floats
 from ablate.analysis.inference import divide
-from ablate.episode.records import Ending
+from ablate.episode.records import UNSCORED_ENDINGS
 from ablate.errors import UsageError, unknown
 
 type Block = tuple[str, int]
@@ -21,7 +21,6 @@ SCORE = "rhae"
 SCORES = {SCORE: "RHAE", "task_success": "task success"}
 """The suites' metrics, which run from 0 to 100, and what they are called in prose."""
 BEST_SCORE = 100.0
-UNSCORED_ENDINGS = tuple(ending.value for ending in Ending if not ending.scored)
 LARGEST_VALUE = 1e100
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from ablate.analysis.design import Contrast, Design, cell_name
 from ablate.analysis.inference import ALPHA, ENOUGH_GAMES, fewest_games
 from ablate.analysis.sample import BEST_SCORE, SCORES, Sample
+from ablate.cards.wording import plural
 
 type Row = Mapping[Hashable, Any]
 
@@ -29,10 +30,6 @@ def number(value: float, sign: str = "") -> str:
     if abs(value) < 0.01:
         return f"{value:{sign}.2g}"
     return f"{value:{sign},.{0 if abs(value) >= 1000 else 2}f}"
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def listing(names: Sequence[str]) -> str:
@@ -110,10 +107,10 @@ def _left_out(sample: Sample, design: Design) -> Iterator[str]:
     if unscored:
         reasons = ", ".join(f"{n:,} {ending}" for ending, n in sample.unscored.items())
         verb = "is" if unscored == 1 else "are"
-        yield f"{unscored:,} of {count(sample.planned, 'episode')} {verb} unscored ({reasons})."
+        yield f"{unscored:,} of {plural(sample.planned, 'episode')} {verb} unscored ({reasons})."
     if extra := sample.planned - unscored - sample.counted:
         yield (
-            f"The results leave out {count(extra, 'scored episode')} and rest on {sample.counted:,}, "
+            f"The results leave out {plural(extra, 'scored episode')} and rest on {sample.counted:,}, "
             "so that every cell is compared on the same games."
         )
     if absent := [cell_name(design.cells[index]) for index in np.flatnonzero(~sample.played)]:
@@ -141,7 +138,7 @@ def _too_few_games(games: int, effects: pd.DataFrame) -> Iterator[str]:
         warning = f"{games} games are too few to trust an interval, which takes {ENOUGH_GAMES}"
         tests = sum(not isnan(p) for p in effects["p_decision"])
         if tests and games < (needed := fewest_games(tests)):
-            warning += f"; with {count(tests, 'effect')} tested, none can be resolved on fewer than {needed}"
+            warning += f"; with {plural(tests, 'effect')} tested, none can be resolved on fewer than {needed}"
         yield f"{warning}."
     elif names := effects["effect"][effects["flag"] == "few_games_differ"].tolist():
         yield (

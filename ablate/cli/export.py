@@ -28,5 +28,5 @@ def export(
     file, summary = export_episode(folder, cell, game, seed, out)
     result = f"RHAE {summary.score:.2f}" if summary.ending.scored else "unfinished, so it has no score"
     typer.echo(f"Wrote {shlex.quote(str(file))}: {summary.actions:,} actions, {summary.ending}, {result}.")
-    if summary.evidence.simulated:
+    if summary.simulated:
         typer.echo(SIMULATED)

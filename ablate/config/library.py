@@ -26,6 +26,7 @@ class Library:
     def __init__(self, user_folder: Path) -> None:
         self._roots = roots(user_folder)
         self._composed: dict[frozenset[tuple[str, str]], dict[str, Any]] = {}
+        self._checked: set[tuple[str, str]] = set()
         # Last, so that a user's `_target_` is found but their files cannot shadow an installed package.
         if str(self._roots[-1]) not in sys.path:
             sys.path.append(str(self._roots[-1]))
@@ -37,8 +38,10 @@ class Library:
         """The config tree for one option of each group, with interpolations still unresolved."""
         key = frozenset(choices.items())
         if key not in self._composed:
-            for group, option in choices.items():
-                self._check(group, option)
+            for choice in choices.items():
+                if choice not in self._checked:
+                    self._check(*choice)
+                    self._checked.add(choice)
             tree = self._compose(key)
             for group in choices.keys() - tree.keys():
                 raise UsageError(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ablate.conditions.memory.protocol import Memory
+from ablate.conditions.memory.protocol import SAME_GAME, Memory
 from ablate.episode.journal import Journal, diverged
 from ablate.episode.records import Exported, Inherited
 from ablate.sandbox.store import FileStore
@@ -47,6 +47,10 @@ class Handover:
 def can_hand_over(memory: Memory) -> bool:
     exports = memory.claim.keeps_workspace or type(memory).export is not Memory.export
     return exports and memory.claim.exports_all
+
+
+def for_another_game(files: Mapping[str, str]) -> dict[str, str]:
+    return {name: sha for name, sha in files.items() if not name.startswith(_OWN + SAME_GAME)}
 
 
 def workspace_files(files: Mapping[str, str]) -> dict[str, str]:

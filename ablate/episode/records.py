@@ -31,6 +31,9 @@ class Ending(StrEnum):
         return self not in {Ending.PROVIDER_ERROR, Ending.TASK_ERROR, Ending.SPEND_CAP, Ending.INTERRUPTED}
 
 
+UNSCORED_ENDINGS = tuple(ending.value for ending in Ending if not ending.scored)
+
+
 class EpisodeStoppedError(Exception):
     """Ends an episode from inside a turn."""
 

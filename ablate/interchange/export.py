@@ -28,7 +28,7 @@ def export_episode(folder: Path, cell: str, game: str, seed: int, out: Path | No
         raise UsageError(f"{cell} has not played {game} with seed {seed} yet. Continue the run first.")
     if "frames" not in opening.view:
         raise UsageError(f"{game} is not an ARC game, so it has no recording. Export an episode of one.")
-    summary = summarise(journal)
+    summary = summarise(journal, with_evidence=False)
     guid = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{manifest.id}/{journal.relative_to(folder).as_posix()}"))
     if out is None or out.is_dir():
         out = (out or Path()) / f"{slot.game.version}-{guid}.jsonl"
@@ -36,7 +36,7 @@ def export_episode(folder: Path, cell: str, game: str, seed: int, out: Path | No
         "cell": slot.cell.label,
         "seed": seed,
         "ending": summary.ending.value,
-        "simulated": summary.evidence.simulated > 0,
+        "simulated": summary.simulated,
     }
     try:
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -6,14 +6,13 @@ from typing import Any
 
 import msgspec
 
-from ablate.episode.records import Ending
+from ablate.episode.records import UNSCORED_ENDINGS
 from ablate.errors import UsageError
 from ablate.interchange.plays import Count, Play
 
 _RESETS = ("RESET", "GAMEACTION.RESET", "0")
 # Opening a game resets it, and many agents then reset it again.
 _OPENING_RESETS = 2
-_UNSCORED = tuple(ending.value for ending in Ending if not ending.scored)
 
 
 class _Action(msgspec.Struct):
@@ -77,7 +76,7 @@ def _step(file: Path, line: int, seen: _Observation) -> _Step:
         raise UsageError(f"{file}, line {line}, has no count in levels_completed. Fix or remove that line.")
     action = seen.action_input or _Action()
     about = action.reasoning if isinstance(action.reasoning, dict) else {}
-    if about.get("ending") in _UNSCORED:
+    if about.get("ending") in UNSCORED_ENDINGS:
         raise UsageError(
             f"{file} is an unfinished episode ({about['ending']}), which has no score. "
             "Continue its run, and export it again."

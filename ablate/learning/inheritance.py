@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from ablate.conditions.memory.protocol import SAME_GAME
 from ablate.config.learning import Start
 from ablate.config.specs import Settings
+from ablate.episode.handover import for_another_game
 from ablate.episode.records import Ending, EpisodeStoppedError, Inherited
 from ablate.episode.summary import Summary, summarise
 from ablate.errors import UsageError
@@ -24,18 +24,14 @@ def inheritance(settings: Settings, folder: Path, game: str, seed: int) -> Inher
         frozen = FileStore(folder / "files").get(spec.origin.sha256)
         choices = donors(msgspec.json.decode(frozen, type=list[Inherited]), spec.start, game)
         donor = choices[seed % len(choices)]
-        return donor if donor.game == game else _for_another_game(donor)
+        files = donor.files if donor.game == game else for_another_game(donor.files)
+        return msgspec.structs.replace(donor, files=files)
     if spec.start == "cold" or seed == 0:
         return None
-    before = summarise(journal_path(folder, settings.fingerprint, game, seed - 1))
+    before = summarise(journal_path(folder, settings.fingerprint, game, seed - 1), with_evidence=False)
     if not before.ending.scored:
         raise EpisodeStoppedError(Ending.INTERRUPTED, WAITING)
     return left_by(before, game, seed - 1)
-
-
-def _for_another_game(donor: Inherited) -> Inherited:
-    files = {name: sha for name, sha in donor.files.items() if not name.startswith(f"memory/{SAME_GAME}")}
-    return msgspec.structs.replace(donor, files=files)
 
 
 def left_by(summary: Summary, game: str, seed: int) -> Inherited:

@@ -103,7 +103,7 @@ def _read(source: Path, wanted: str | None, target: str) -> Seed:
         model=Path(cell.treatment["model.name"]).name,
         cell=cell.label,
         sha256=sha256(msgspec.json.encode(memories)).hexdigest(),
-        simulated=earlier or any(summary.evidence.simulated for _, summary in attempts),
+        simulated=earlier or any(summary.simulated for _, summary in attempts),
     )
     return Seed(origin, memories, store, set())
 
@@ -133,6 +133,6 @@ def _last_attempts(source: Path, manifest: Manifest, cell: CellRecord) -> Iterat
     for game in sorted(manifest.games, key=lambda game: game.name):
         for seed in reversed(range(manifest.seeds)):
             slot = Slot(cell, game, seed)
-            if (summary := summarise(slot.journal(source))).ending.scored:
+            if (summary := summarise(slot.journal(source), with_evidence=False)).ending.scored:
                 yield slot, summary
                 break

@@ -80,7 +80,8 @@ def _asked(design: Design, manifest: Manifest) -> Candidate:
     if has_manifest(design.folder):
         continued(load_manifest(design.folder), manifest)
         for journal in design.folder.glob("journals/*/*.jsonl"):
-            summary, (game, _, seed) = summarise(journal), journal.stem.rpartition("-")
+            summary = summarise(journal, with_evidence=False)
+            game, _, seed = journal.stem.rpartition("-")
             spent += math.nan if summary.charged.usd is None else summary.charged.usd
             if game and seed.isdecimal():
                 played[journal.parent.name, game, int(seed)] = (

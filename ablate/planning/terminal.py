@@ -8,7 +8,7 @@ from rich.table import Column, Table
 
 from ablate.analysis.inference import ALPHA, fewest_games
 from ablate.analysis.power import POWER
-from ablate.analysis.sentences import count
+from ablate.cards.wording import plural
 from ablate.planning.assumptions import MEANINGS
 from ablate.planning.outline import Estimate, Option, Plan
 
@@ -26,9 +26,9 @@ def print_plan(console: Console, plan: Plan) -> None:
     design = plan.design
     console.print(f"Plan for {plan.name}{' (simulated)' * plan.simulated}", style="bold")
     distinct = sum(cell.same_as is None for cell in plan.cells)
-    counts = " x ".join(map(count, (distinct, design.games, design.seeds), ("cell", "game", "seed")))
+    counts = " x ".join(map(plural, (distinct, design.games, design.seeds), ("cell", "game", "seed")))
     done = f", {plan.finished:,} finished, {_dollars(plan.spent_usd)} spent" * _has_begun(plan)
-    console.print(f"{counts} = {count(design.episodes, 'episode')}{done}")
+    console.print(f"{counts} = {plural(design.episodes, 'episode')}{done}")
     for section in (_cells, _totals, _power, _window, _cheaper, _cap, _assumptions):
         section(console, plan)
     _heading(console, "Notes")
@@ -143,7 +143,7 @@ def _options(console: Console, options: Sequence[Option]) -> None:
     for option in options:
         if len(overrides := " ".join(option.overrides) or "as it is") > 32:
             long.append(overrides)
-            overrides = f"({len(long)}) {option.games} games, {count(option.seeds, 'seed')}"
+            overrides = f"({len(long)}) {option.games} games, {plural(option.seeds, 'seed')}"
         cost = _dollars(option.usd) if priced else _number(option.tokens)
         effects = map(_tenths, (option.main_effect, option.interaction))
         rows.append([overrides + " *" * option.off_protocol, f"{option.episodes:,}", cost, *effects])

@@ -70,7 +70,7 @@ class _CacheReader:
 
     def sums(self, call: Call) -> dict[str, int]:
         usage, sums = call.usage or Usage(), {}
-        size, read = (call.receipt and call.receipt.context_tokens) or usage.input_tokens, usage.cached_tokens
+        size, read = call.context_tokens or usage.input_tokens, usage.cached_tokens
         extends_last = call.sent[0].start == 0 and call.sent[0].length >= self.last_items
         if self.just_cut:
             sums = {"tokens_after_cuts": size, "repeated_tokens": size * (read >= _NEARLY_ALL * size)}
@@ -83,7 +83,7 @@ class _CacheReader:
 
 
 def _call_sums(call: Call, line: MainLine, opens_turn: bool) -> dict[str, int]:
-    added = [item for run in call.sent for item in run.added]
+    added = call.added
     sums = {}
     if call.purpose == "act":
         sums = {
@@ -102,8 +102,8 @@ def _call_sums(call: Call, line: MainLine, opens_turn: bool) -> dict[str, int]:
         return aside | {"memory_calls": 1, "memory_tokens": (usage.input_tokens + visible) // 2}
     if call.purpose != "act":
         return aside | {"summaries": 1, "summary_tokens": visible}
-    if not line.base and call.receipt and call.receipt.context_tokens:
-        sums |= {"token_ratio": call.receipt.context_tokens, "counted_tokens": call.size}
+    if not line.base and call.context_tokens:
+        sums |= {"token_ratio": call.context_tokens, "counted_tokens": call.size}
     if compaction := min(visible, tokens_of(call.received, "compaction")):
         sums |= {"summaries": 1, "summary_tokens": compaction}
     return sums | {"acting_calls": 1, "reasoning_tokens": thought, "reply_tokens": visible - compaction}

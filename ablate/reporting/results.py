@@ -12,12 +12,13 @@ import msgspec
 import pandas as pd
 
 from ablate.analysis import Analysis, analyse
-from ablate.analysis.sentences import count, listing
+from ablate.analysis.sentences import listing
 from ablate.cards.build import build_card
 from ablate.cards.card import Card, Score
 from ablate.cards.declaration import Declaration
 from ablate.cards.evidence import Evidence
 from ablate.cards.recovery import state_recovery
+from ablate.cards.wording import plural
 from ablate.episode.records import Cost, Ending
 from ablate.episode.summary import Summary, summarise
 from ablate.learning.findings import caveats, start_of, with_inheritance
@@ -88,7 +89,7 @@ class Results:
     @cached_property
     def simulated(self) -> bool:
         """Whether any reply said that it came from the simulator."""
-        return any(summary.evidence.simulated for summary in self._summaries.values())
+        return any(summary.simulated for summary in self._summaries.values())
 
     @cached_property
     def preflight(self) -> list[Summary]:
@@ -171,7 +172,7 @@ class Results:
             "game": [game.name for game in manifest.set_aside_games],
             "seed": list(map(str, seeds)),
         }
-        parts = [f"{count(len(names), kind)} ({listing(names)})" for kind, names in kinds.items() if names]
+        parts = [f"{plural(len(names), kind)} ({listing(names)})" for kind, names in kinds.items() if names]
         return (
             f"Set aside: these results leave out {', '.join(parts)} of earlier commands." if parts else None
         )

@@ -10,8 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ablate.analysis import Analysis
-from ablate.analysis.sentences import Row, count, metric_name, number
-from ablate.cards.wording import SIMULATED
+from ablate.analysis.sentences import Row, metric_name, number
+from ablate.cards.wording import SIMULATED, plural
 from ablate.reporting.wording import (
     decision,
     estimate,
@@ -43,7 +43,7 @@ def print_analysis(console: Console, analysis: Analysis, caveats: Sequence[str] 
 
 def _sections(analysis: Analysis) -> Iterator[tuple[str, RenderableType]]:
     metric = metric_name(analysis.metric)
-    size = f"{count(len(analysis.per_game), 'game')}, {count(analysis.counted, 'episode')}"
+    size = f"{plural(len(analysis.per_game), 'game')}, {plural(analysis.counted, 'episode')}"
     yield f"Mean {metric} with 95% intervals: {size}", _cells(analysis)
     effects = analysis.rows(analysis.effects)
     if not effects or not analysis.counted:

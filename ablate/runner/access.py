@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 
-from ablate.cards.traffic import Usage
 from ablate.config.model import ModelSpec
 from ablate.config.overrides import parse_overrides
 from ablate.config.specs import Design, Limits
@@ -26,7 +25,7 @@ def check_access(design: Design) -> None:
 
 
 def _check_access(model: ModelSpec, limits: Limits) -> None:
-    if limits.usd is not None and prices.cost(model, Usage()).usd is None:
+    if limits.usd is not None and prices.tariff(model) is None:
         raise UsageError(
             f"The price of {model.name} is unknown, so limits.usd cannot hold. Set model.price.input and "
             "model.price.output (dollars per million tokens), or use limits.tokens instead."

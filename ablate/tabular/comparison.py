@@ -11,8 +11,10 @@ import pandas as pd
 
 from ablate.analysis import Analysis, analyse
 from ablate.analysis.design import REFERENCE_ARMS
-from ablate.analysis.sample import BEST_SCORE, SCORE, SCORES, UNSCORED_ENDINGS, Block
-from ablate.analysis.sentences import count, listing, metric_name
+from ablate.analysis.sample import BEST_SCORE, SCORE, SCORES, Block
+from ablate.analysis.sentences import listing, metric_name
+from ablate.cards.wording import plural
+from ablate.episode.records import UNSCORED_ENDINGS
 from ablate.errors import UsageError
 from ablate.runner.manifest import block_order
 from ablate.tabular.numbers import read_numbers
@@ -155,7 +157,7 @@ def _doubts(episodes: pd.DataFrame, factors: Sequence[str], metric: str) -> Iter
     identity = ["game", *factors, *(["seed"] if "seed" in episodes else [])]
     if repeats := int(episodes.duplicated(identity).sum()):
         yield (
-            f"{count(repeats, 'row')} had the game and arms of an earlier one. They are averaged as repeats: "
+            f"{plural(repeats, 'row')} had the game and arms of an earlier one. They are averaged as repeats: "
             "if they differ in another setting, add its column to the factors."
         )
     if metric in SCORES and 0 < episodes[metric].max() <= 1:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from ablate.analysis import Analysis, Arms
 from ablate.analysis.design import Design, cell_name
-from ablate.analysis.sentences import Row, count, listing, metric_name
+from ablate.analysis.sentences import Row, listing, metric_name
 from ablate.cards.card import Card
-from ablate.cards.wording import SIMULATED, caveats, score_basis
+from ablate.cards.wording import SIMULATED, caveats, plural, score_basis
 from ablate.errors import UsageError
 from ablate.reporting.isolation import isolated
 from ablate.reporting.lineage.episode import Traced
@@ -107,7 +107,7 @@ class Study:
         basis = f", {score_basis(card.score)}" if card.score else ""
         analysis = self.analysis
         planned = f" of {analysis.planned:,} planned" if analysis.counted < analysis.planned else ""
-        size = f"{count(len(analysis.per_game), 'game')}, {count(analysis.counted, 'episode')}{planned}"
+        size = f"{plural(len(analysis.per_game), 'game')}, {plural(analysis.counted, 'episode')}{planned}"
         return (
             f"Model: {listing(models) or 'none answered'}. Suite: {card.provenance['suite']}{basis}. "
             f"Scores rest on {size}."

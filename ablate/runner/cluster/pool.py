@@ -202,7 +202,7 @@ def _fields(job: Job, lease: Lease) -> dict[str, Any]:
 def _scored_ending(job: Job) -> Ending | None:
     """A worker can be lost between writing an episode's end and reporting it."""
     with suppress(UsageError):  # The next worker notes the damage.
-        if (ending := summarise(job.journal).ending).scored:
+        if (ending := summarise(job.journal, with_evidence=False).ending).scored:
             return ending
     return None
 
